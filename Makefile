@@ -1,0 +1,42 @@
+# Every target does its own set-up. Each part keeps its rules in a rules.mk beside its source.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+
+ROOT := $(CURDIR)
+BUILD := $(ROOT)/build
+DIST := $(ROOT)/dist
+VENV := $(BUILD)/venv
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+# PROFILE=release builds optimised libraries; the benchmark uses it.
+PROFILE ?= dev
+export CARGO_TARGET_DIR ?= $(ROOT)/target
+OUT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+CARGO_BUILD := cargo build --profile $(PROFILE)
+
+# Packages are linked by zig against glibc 2.17, so that they run on old systems.
+DIST_TARGET ?= $(shell uname -m)-unknown-linux-gnu
+DIST_OUT := $(CARGO_TARGET_DIR)/$(DIST_TARGET)/release
+DIST_BUILD := cargo zigbuild --release --target $(DIST_TARGET)$(if $(filter %-linux-gnu,$(DIST_TARGET)),.2.17)
+
+export PATH := $(VENV)/bin:$(BUILD)/bin:$(PATH)
+export ONELOCK_TESTBED := $(BUILD)/bin/onelock-testbed
+
+PARTS := rust cli c python node java spring
+
+include tools/rules.mk
+include $(wildcard bindings-*/rules.mk bindings-java/*/rules.mk cli/rules.mk tests/rules.mk tests/*/rules.mk)
+include $(wildcard bench/rules.mk docs/rules.mk examples/rules.mk)
+
+.PHONY: build test lint dist install-test soak clean
+build: $(PARTS:%=build-%)
+test: $(PARTS:%=test-%) test-docs
+lint: lint-rust lint-c lint-python lint-node lint-java lint-spring lint-tools
+dist: $(PARTS:%=dist-%)
+install-test: $(PARTS:%=install-test-%)
+soak: soak-rust soak-c soak-python soak-node soak-java
+
+clean:
+	rm -rf $(BUILD) $(DIST) $(CARGO_TARGET_DIR)
