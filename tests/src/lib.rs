@@ -1,0 +1,23 @@
+//! Tools for testing the engine against real servers under faults.
+
+pub mod history;
+pub mod proxy;
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long a test waits for something that should happen soon, on a machine that may be loaded.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Polls `condition` until it holds.
+///
+/// # Panics
+/// After [`PATIENCE`], naming `what` was awaited.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(2));
+    }
+}

@@ -1,0 +1,111 @@
+//! What the proxy can do to one message.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use crate::eventually;
+
+/// A request on its way to Redis, or a published message on its way to the client.
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// The engine's name for a script (`acquire`), a command in capitals (`WAIT`), or `notice` for a published message.
+    pub what: String,
+    /// The command and its arguments.
+    pub args: Vec<Vec<u8>>,
+    /// Numbers the proxy's connections from 0.
+    pub connection: usize,
+}
+
+impl Message {
+    /// The keys that a script declares; none for any other message.
+    pub fn keys(&self) -> &[Vec<u8>] {
+        let is_script = self.args.first().is_some_and(|command| command.to_ascii_uppercase().starts_with(b"EVAL"));
+        let count = self.args.get(2).and_then(|count| str::from_utf8(count).ok()?.parse::<usize>().ok());
+        count.filter(|_| is_script).and_then(|count| self.args.get(3..3 + count)).unwrap_or_default()
+    }
+
+    /// Whether Redis Cluster would refuse this script for declaring keys of several slots.
+    pub fn crosses_slots(&self) -> bool {
+        self.keys().windows(2).any(|pair| slot(&pair[0]) != slot(&pair[1]))
+    }
+}
+
+fn slot(key: &[u8]) -> u16 {
+    let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
+        let inside = &key[open + 1..];
+        inside.iter().position(|&byte| byte == b'}').filter(|&close| close > 0).map(|close| &inside[..close])
+    });
+    crc16::State::<crc16::XMODEM>::calculate(tag.unwrap_or(key)) % 16384
+}
+
+/// The fate of one message. Each keeps the order of a TCP stream, so a real client could meet it.
+///
+/// A notice is a reply without a request: the `…Reply` faults and `Repeat` apply to it, and `Drop` skips it.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// No fault.
+    Pass,
+    /// Redis never sees the request, and the connection is cut.
+    Drop,
+    /// Redis applies the request, and the connection is cut in place of the reply.
+    DropReply,
+    /// Redis never sees the request, and the connection stays open and silent for good.
+    Stall,
+    /// Redis applies the request, and the connection stays open and silent for good.
+    StallReply,
+    /// The request, and those behind it, arrive this much later.
+    Delay(Duration),
+    /// The reply, and those behind it, arrive this much later.
+    DelayReply(Duration),
+    /// The connection is cut, and Redis gets the request this much later all the same.
+    Late(Duration),
+    /// The connection is cut, and Redis gets the request when the gate opens.
+    Hold(Gate),
+    /// The reply, and those behind it, arrive when the gate opens.
+    HoldReply(Gate),
+    /// Redis gets the request twice, back to back, and the client sees the second reply.
+    Repeat,
+    /// Redis never sees the request, and the client gets this error, such as `LOADING Redis is loading`.
+    Error(String),
+}
+
+/// Keeps messages back until the test lets them go.
+#[derive(Clone, Debug, Default)]
+pub struct Gate(Arc<GateState>);
+
+#[derive(Debug, Default)]
+struct GateState {
+    reached: AtomicBool,
+    open: AtomicBool,
+    passed: AtomicBool,
+}
+
+impl Gate {
+    /// A closed gate.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Waits until a message is being kept back.
+    #[track_caller]
+    pub fn wait_reached(&self) {
+        eventually("a message reaches the gate", || self.0.reached.load(SeqCst));
+    }
+
+    /// Opens the gate, and waits until Redis has answered the held request, or the held reply has been sent on.
+    #[track_caller]
+    pub fn deliver(&self) {
+        self.0.open.store(true, SeqCst);
+        eventually("the held message is delivered", || self.0.passed.load(SeqCst));
+    }
+
+    pub(super) fn admits(&self) -> bool {
+        self.0.reached.store(true, SeqCst);
+        self.0.open.load(SeqCst)
+    }
+
+    pub(super) fn mark_passed(&self) {
+        self.0.passed.store(true, SeqCst);
+    }
+}
