@@ -1,0 +1,302 @@
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use redis::{Connection, FromRedisValue, RedisResult, Value};
+use tempfile::TempDir;
+
+use crate::process::Watchdog;
+use crate::{Config, PATIENCE, Port, Process, wait_until};
+
+/// The name and the password of the user for the testbed, replication and the Sentinels.
+pub(crate) const ADMIN: &str = "testbed";
+
+static PROGRAM: LazyLock<OsString> =
+    LazyLock::new(|| std::env::var_os("ONELOCK_REDIS_SERVER").unwrap_or_else(|| "redis-server".into()));
+
+static GUARDS_DEBUG: LazyLock<bool> = LazyLock::new(|| {
+    let output = Command::new(&*PROGRAM).arg("--version").output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run {:?}; is Redis installed? {error}", *PROGRAM));
+    !String::from_utf8_lossy(&output.stdout).contains("v=6.")
+});
+
+/// One `redis-server` process: a data server or a Sentinel.
+pub struct Server {
+    process: Mutex<Option<Process>>,
+    connection: Mutex<Option<Connection>>,
+    frozen: AtomicBool,
+    config: Config,
+    port: Port,
+    /// With TLS, the testbed's own commands go to this second port.
+    plain_port: Option<Port>,
+    folder: TempDir,
+    _cleaner: Watchdog,
+}
+
+impl Server {
+    /// Starts a server with no password and no persistence.
+    pub fn start() -> Self {
+        Self::start_with(&Config::default())
+    }
+
+    /// Starts a server.
+    pub fn start_with(config: &Config) -> Self {
+        let server = Self::prepare_data(config);
+        server.revive();
+        server
+    }
+
+    /// Starts a replica of this server, and does not wait for its first sync.
+    pub fn start_replica(&self) -> Self {
+        let replica = Self::prepare_data(&self.config);
+        replica.configure(&format!("replicaof {} {}", self.config.host, self.port()));
+        replica.revive();
+        replica
+    }
+
+    pub(crate) fn prepare_data(config: &Config) -> Self {
+        let server = Self::prepare(config);
+        server.configure("save \"\"\nrepl-diskless-sync no\nrepl-ping-replica-period 1");
+        if *GUARDS_DEBUG {
+            server.configure("enable-debug-command yes");
+        }
+        server.configure(&format!("masteruser {ADMIN}\nmasterauth {ADMIN}"));
+        server
+    }
+
+    pub(crate) fn prepare(config: &Config) -> Self {
+        assert!(config.host.is_loopback(), "test servers listen on loopback only");
+        let folder = TempDir::with_prefix("onelock-redis-").expect("a temporary folder");
+        let server = Self {
+            process: Mutex::default(),
+            connection: Mutex::default(),
+            frozen: AtomicBool::new(false),
+            config: config.clone(),
+            port: Port::reserve(),
+            plain_port: config.tls.as_ref().map(|_| Port::reserve()),
+            _cleaner: Watchdog::removing(folder.path()),
+            folder,
+        };
+        server.configure(&format!("bind {}\nport {}", config.host, server.plain_address().port()));
+        server.configure(&format!("user {ADMIN} on >{ADMIN} ~* &* +@all"));
+        if let Some(password) = &config.password {
+            let escaped: String = password.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
+            server.configure(&format!("requirepass \"{escaped}\""));
+        }
+        if let Some(tls) = &config.tls {
+            let (ca, cert, key) = (tls.ca(), tls.file("server.pem"), tls.file("server.key"));
+            server.configure(&format!("tls-ca-cert-file {ca:?}\ntls-cert-file {cert:?}\ntls-key-file {key:?}"));
+            server.configure(&format!("tls-port {}\ntls-auth-clients optional\ntls-replication yes", server.port()));
+        }
+        server
+    }
+
+    /// Adds lines to the configuration file, for the next start.
+    pub fn configure(&self, lines: &str) {
+        let path = self.folder().join("redis.conf");
+        let before = fs::read_to_string(&path).unwrap_or_default();
+        fs::write(path, format!("{before}{lines}\n")).expect("the configuration should be written");
+    }
+
+    /// The URL of this one server, with the password if it has one.
+    pub fn url(&self) -> String {
+        format!("{}{}", self.config.url_start(""), self.address())
+    }
+
+    /// Where clients connect.
+    pub fn address(&self) -> SocketAddr {
+        SocketAddr::new(self.config.host, self.port())
+    }
+
+    fn plain_address(&self) -> SocketAddr {
+        SocketAddr::new(self.config.host, self.plain_port.as_ref().unwrap_or(&self.port).number())
+    }
+
+    /// The port for clients. It stays the same across restarts.
+    pub fn port(&self) -> u16 {
+        self.port.number()
+    }
+
+    /// The id of the running process.
+    pub fn pid(&self) -> u32 {
+        locked(&self.process).as_ref().expect("the server is not running").pid()
+    }
+
+    /// The server's working folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// What the server has logged.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder().join("log")).unwrap_or_default()
+    }
+
+    /// Whether it is neither killed nor frozen.
+    pub fn is_up(&self) -> bool {
+        !self.frozen.load(Ordering::SeqCst) && locked(&self.process).is_some()
+    }
+
+    /// Stops the process where it is. Its sockets stay open, and new connections are accepted but not answered.
+    pub fn freeze(&self) {
+        self.frozen.store(true, Ordering::SeqCst);
+        locked(&self.process).as_mut().expect("the server is not running").freeze();
+    }
+
+    /// Lets a frozen server go on.
+    pub fn thaw(&self) {
+        locked(&self.process).as_mut().expect("the server is not running").thaw();
+        self.frozen.store(false, Ordering::SeqCst);
+    }
+
+    /// Ends the process with SIGKILL.
+    pub fn kill(&self) {
+        *locked(&self.process) = None;
+        *locked(&self.connection) = None;
+        self.frozen.store(false, Ordering::SeqCst);
+    }
+
+    /// Kills the server if it runs, and starts it again with no data.
+    pub fn restart(&self) {
+        self.kill();
+        // A full sync leaves this file even with saving off.
+        let _ = fs::remove_file(self.folder().join("dump.rdb"));
+        self.revive();
+    }
+
+    /// Saves, kills the server and starts it again with its data.
+    pub fn restart_with_data(&self) {
+        self.run(&["SAVE"]);
+        self.kill();
+        self.revive();
+    }
+
+    /// Starts a killed server with whatever it has on disk. It may still be loading that on return.
+    pub fn revive(&self) {
+        self.spawn();
+        self.await_start();
+    }
+
+    pub(crate) fn spawn(&self) {
+        let log = File::options().create(true).append(true).open(self.folder().join("log")).expect("a log file");
+        let mut command = Command::new(&*PROGRAM);
+        command.arg(self.folder().join("redis.conf")).args(&self.config.args).current_dir(self.folder());
+        command.stdin(Stdio::null()).stderr(log.try_clone().expect("a log file")).stdout(log);
+        let process = Process::spawn(&mut command).unwrap_or_else(|error| panic!("cannot run {:?}: {error}", *PROGRAM));
+        *locked(&self.process) = Some(process);
+    }
+
+    pub(crate) fn await_start(&self) {
+        wait_until("the server to start", || {
+            let exit = locked(&self.process).as_mut().and_then(|process| process.child().try_wait().ok()?);
+            assert!(exit.is_none(), "the server did not start:\n{}", self.log());
+            self.try_connect().is_ok()
+        });
+    }
+
+    /// A new connection with every permission.
+    pub fn connect(&self) -> Connection {
+        self.try_connect().expect("the server should accept a connection")
+    }
+
+    fn try_connect(&self) -> RedisResult<Connection> {
+        let client = redis::Client::open(format!("redis://{ADMIN}:{ADMIN}@{}", self.plain_address()))?;
+        let connection = client.get_connection_with_timeout(PATIENCE)?;
+        connection.set_read_timeout(Some(PATIENCE))?;
+        Ok(connection)
+    }
+
+    /// Runs a command on the testbed's one lasting connection to this server, so `SELECT` holds for later commands.
+    pub fn try_query<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
+        assert!(!self.frozen.load(Ordering::SeqCst), "a frozen server cannot answer {words:?}");
+        let mut command = redis::Cmd::new();
+        command.arg(words);
+        let mut slot = locked(&self.connection);
+        if let Some(connection) = slot.as_mut() {
+            match command.query(connection) {
+                // Failovers and CLIENT KILL close idle connections.
+                Err(error) if error.is_io_error() => *slot = None,
+                reply => return reply,
+            }
+        }
+        command.query(slot.insert(self.try_connect()?))
+    }
+
+    /// Runs a command that must succeed, and converts its reply.
+    #[track_caller]
+    pub fn query<T: FromRedisValue>(&self, words: &[&str]) -> T {
+        succeeded(words, self.try_query(words))
+    }
+
+    /// Runs a command that must succeed.
+    #[track_caller]
+    pub fn run(&self, words: &[&str]) {
+        self.query::<Value>(words);
+    }
+
+    /// A field of INFO, such as `role` or `cmdstat_evalsha`. `None` also if the server is not up.
+    pub fn info(&self, field: &str) -> Option<String> {
+        let text: String = self.is_up().then(|| self.try_query(&["INFO", "all"]).ok())??;
+        text.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).map(Into::into)
+    }
+
+    /// Every key of the selected database, sorted.
+    pub fn keys(&self) -> Vec<String> {
+        let keys: Vec<Vec<u8>> = self.query(&["KEYS", "*"]);
+        let mut keys: Vec<String> = keys.iter().map(|key| String::from_utf8_lossy(key).into()).collect();
+        keys.sort();
+        keys
+    }
+
+    /// Whether it is up and takes itself for a primary.
+    pub fn is_primary(&self) -> bool {
+        self.info("role").is_some_and(|role| role == "master")
+    }
+
+    /// Whether it is up and set to replicate `primary`, with or without a working link.
+    pub fn follows(&self, primary: &Server) -> bool {
+        self.info("master_port") == Some(primary.port().to_string())
+    }
+
+    /// Whether both ends see a working replication link from `primary` to this server.
+    pub fn is_synced_with(&self, primary: &Server) -> bool {
+        let online = format!("port={},state=online", self.port());
+        self.follows(primary)
+            && self.info("master_link_status").is_some_and(|status| status == "up")
+            && primary.try_query::<String>(&["INFO", "replication"]).is_ok_and(|text| text.contains(&online))
+    }
+
+    /// Breaks this replica's link to its primary and keeps it broken. Clients, Sentinels and the Cluster still reach it.
+    pub fn cut_replication(&self) {
+        self.run(&["CONFIG", "SET", "masterauth", "wrong"]);
+        self.run(&["CLIENT", "KILL", "TYPE", "master"]);
+    }
+
+    /// Keeps this replica's link open, but stops it from applying or acknowledging anything more.
+    pub fn stall_replication(&self) {
+        self.run(&["CLIENT", "PAUSE", "600000", "WRITE"]);
+    }
+
+    /// Undoes a cut or a stall.
+    pub fn mend_replication(&self) {
+        self.run(&["CLIENT", "UNPAUSE"]);
+        self.run(&["CONFIG", "SET", "masterauth", ADMIN]);
+    }
+}
+
+#[track_caller]
+pub(crate) fn succeeded<T>(words: &[&str], reply: RedisResult<T>) -> T {
+    match reply {
+        Ok(value) => value,
+        Err(error) => panic!("{words:?} failed: {error}"),
+    }
+}
+
+/// Tests share servers, and one test's panic must not fail the others.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
