@@ -1,0 +1,87 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.util.Optional;
+
+/** Something that happened in a client. */
+public final class Event {
+    private final Kind kind;
+    private final String name;
+    private final String reason;
+    private final String message;
+    private final Long fence;
+    private final Duration duration;
+    private final boolean warning;
+
+    Event(Reply reply) {
+        kind = reply.constant(Kind.class);
+        name = reply.text();
+        reason = reply.text();
+        message = reply.text();
+        fence = reply.optionalInteger();
+        duration = reply.duration();
+        warning = reply.flag();
+    }
+
+    /** What happened. */
+    public Kind kind() {
+        return kind;
+    }
+
+    /** The lock's name, if the event concerns one. */
+    public Optional<String> name() {
+        return Optional.ofNullable(name);
+    }
+
+    /** Why a lease was lost or a tick skipped, in snake case. */
+    public Optional<String> reason() {
+        return Optional.ofNullable(reason);
+    }
+
+    /** A sentence for a log. */
+    public String message() {
+        return message;
+    }
+
+    /** The lease's fence. */
+    public Optional<Long> fence() {
+        return Optional.ofNullable(fence);
+    }
+
+    /** The time waited, for an acquire, or else the time held. */
+    public Optional<Duration> duration() {
+        return Optional.ofNullable(duration);
+    }
+
+    /** Whether it is logged as a warning. */
+    public boolean warning() {
+        return warning;
+    }
+
+    @Override
+    public String toString() {
+        return message;
+    }
+
+    /** The kinds of event. */
+    public enum Kind {
+        /** A lease was granted. */
+        ACQUIRED,
+        /** A lease was released. */
+        RELEASED,
+        /** A lease was lost. */
+        LOST,
+        /** A renewal failed; it is retried until the deadline. */
+        RENEWAL_FAILED,
+        /** A release did not reach Redis; it is retried until the expiry. */
+        RELEASE_FAILED,
+        /** A tick was not ours to run. */
+        TICK_SKIPPED,
+        /** A connection was replaced. */
+        RECONNECTED,
+        /** A lease was garbage collected while held. */
+        LEAKED,
+        /** Redis refused something optional, and a slower way is in use. */
+        DEGRADED
+    }
+}

@@ -1,0 +1,72 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** One grant of a lock. It belongs to no thread, and garbage collection never releases it. */
+public interface Lease extends AutoCloseable {
+    /**
+     * The lease of the innermost {@code once}, {@code runOnce}, {@code withLock} or {@code @RunOnce} on this thread.
+     *
+     * @throws IllegalStateException outside all of them
+     */
+    static Lease current() {
+        return Scope.current();
+    }
+
+    /** Runs {@code work} with {@code lease} as {@link #current()}: on another thread, or in a test with a mock. */
+    static <T, E extends Throwable> T asCurrent(Lease lease, Work<T, E> work) throws E {
+        return Scope.asCurrent(lease, work);
+    }
+
+    /** The lock's name, without the prefix. */
+    String name();
+
+    /** The value stored in Redis, which the by-token calls take. */
+    String token();
+
+    /** A number that grows with every grant of this name. */
+    long fence();
+
+    /** The scheduled time, if the lease came from a tick: an idempotency key. */
+    Optional<Instant> tick();
+
+    /** Whether the lease may still be trusted. No I/O. */
+    boolean held();
+
+    /** How long the lease may be trusted if it is never renewed again; zero once it has ended. No I/O. */
+    Duration remaining();
+
+    /** Throws {@link LostException} unless the lease is held. No I/O. */
+    void check();
+
+    /** Calls {@code callback} once, on a pool thread, if the lease is or gets lost. What it throws is logged. */
+    void onLost(Consumer<? super LostException> callback);
+
+    /** Makes the lease last at least {@code duration} from now. Never shortens it. */
+    void extend(Duration duration);
+
+    /** As {@link #extend}, without blocking. */
+    CompletableFuture<Void> extendAsync(Duration duration);
+
+    /** Releases the lock, or throws {@link LostException} if it was lost first. A second call does nothing. */
+    void release();
+
+    /** As {@link #release}, without blocking. Cancelling the future does not stop the release. */
+    CompletableFuture<Void> releaseAsync();
+
+    /** As {@link #release}, and records how the run of a claimed tick ended. */
+    void finish(Outcome outcome);
+
+    /** As {@link #finish}, without blocking. */
+    CompletableFuture<Void> finishAsync(Outcome outcome);
+
+    /** The same as {@link #release}. */
+    @Override
+    default void close() {
+        release();
+    }
+}

@@ -1,0 +1,176 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * Takes named locks on one Redis deployment. One client serves all threads.
+ *
+ * <p>Failures are unchecked {@link LockException}s. A call that can wait for a lock ends on an interrupt; the others
+ * finish within the client's timeout and leave the interrupt flag set. Cancelling a returned future, or completing it
+ * in any other way, withdraws its request. Futures complete on a pool of daemon threads, where it is safe to block.
+ */
+public interface LockClient extends AutoCloseable {
+    /** Makes a client for a single server, a Cluster or a Sentinel deployment. Does no I/O. */
+    static LockClient create(String url) {
+        return create(url, ClientOptions.defaults());
+    }
+
+    /** Makes a client with options. Does no I/O. */
+    static LockClient create(String url, ClientOptions options) {
+        return new NativeClient(url, options);
+    }
+
+    /** Waits up to 30 s for the lock. */
+    default Lease acquire(String name) throws InterruptedException {
+        return acquire(name, LockOptions.defaults());
+    }
+
+    /** Waits in line for the lock, and throws {@link BusyException} when the wait runs out. */
+    Lease acquire(String name, LockOptions options) throws InterruptedException;
+
+    /** As {@link #acquire(String)}, without blocking. */
+    default CompletableFuture<Lease> acquireAsync(String name) {
+        return acquireAsync(name, LockOptions.defaults());
+    }
+
+    /** As {@link #acquire(String, LockOptions)}, without blocking. */
+    CompletableFuture<Lease> acquireAsync(String name, LockOptions options);
+
+    /** Makes one attempt. Empty when the lock is busy. */
+    default Optional<Lease> tryAcquire(String name) {
+        return tryAcquire(name, LockOptions.defaults());
+    }
+
+    /** Makes one attempt with options. Empty when the lock is busy. */
+    Optional<Lease> tryAcquire(String name, LockOptions options);
+
+    /** As {@link #tryAcquire(String)}, without blocking. */
+    default CompletableFuture<Optional<Lease>> tryAcquireAsync(String name) {
+        return tryAcquireAsync(name, LockOptions.defaults());
+    }
+
+    /** As {@link #tryAcquire(String, LockOptions)}, without blocking. */
+    CompletableFuture<Optional<Lease>> tryAcquireAsync(String name, LockOptions options);
+
+    /** As {@link #withLock(String, LockOptions, Work)}, with default options. */
+    default <T, E extends Throwable> T withLock(String name, Work<T, E> work) throws E, InterruptedException {
+        return withLock(name, LockOptions.defaults(), work);
+    }
+
+    /**
+     * Runs {@code work} under the lock, with {@link Lease#current()} set. If it returns a {@code CompletionStage} or a
+     * {@code Future}, the call and the lock last until that settles. Throws {@link LostException} if the lease was
+     * lost meanwhile and the work itself did not fail.
+     */
+    <T, E extends Throwable> T withLock(String name, LockOptions options, Work<T, E> work)
+            throws E, InterruptedException;
+
+    /** As {@link #withLockAsync(String, LockOptions, Function)}, with default options. */
+    default <T> CompletableFuture<T> withLockAsync(String name, Function<Lease, ? extends CompletionStage<T>> work) {
+        return withLockAsync(name, LockOptions.defaults(), work);
+    }
+
+    /** Holds the lock until the stage that {@code work} returns has settled, even if the result is cancelled. */
+    <T> CompletableFuture<T> withLockAsync(
+            String name, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work);
+
+    /** The lock as a reentrant {@link java.util.concurrent.locks.Lock}. Does no I/O. */
+    default DistributedLock reentrant(String name) {
+        return reentrant(name, LockOptions.defaults());
+    }
+
+    /** As {@link #reentrant(String)}. The {@code Lock} method that is called, not the options, sets the wait. */
+    DistributedLock reentrant(String name, LockOptions options);
+
+    /** Wraps a job so that, of all servers that call it for one tick, one runs it. */
+    default Runnable once(String name, Schedule schedule, Runnable job) {
+        return once(name, schedule, LockOptions.defaults(), job);
+    }
+
+    /**
+     * Wraps a job with lock options. A bad name or option fails here. A call that is interrupted before it has
+     * claimed its tick returns with the interrupt flag set.
+     */
+    Runnable once(String name, Schedule schedule, LockOptions options, Runnable job);
+
+    /**
+     * Claims the current tick and, if it is ours, runs {@code work} as {@link #withLock(String, LockOptions, Work)}
+     * does and records how it ended. Empty when the tick is not ours, or the work returned null.
+     */
+    <T, E extends Throwable> Optional<T> runOnce(String name, Schedule schedule, LockOptions options, Work<T, E> work)
+            throws E, InterruptedException;
+
+    /** As {@link #runOnce}, without blocking. */
+    <T> CompletableFuture<Optional<T>> runOnceAsync(
+            String name, Schedule schedule, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work);
+
+    /** Claims the current tick. Empty when it is not ours to run; an outage throws. */
+    default Optional<Lease> claimTick(String name, Schedule schedule) throws InterruptedException {
+        return claimTick(name, schedule, LockOptions.defaults());
+    }
+
+    /** Claims the current tick. Waits for an earlier run only if the options give a wait or attempts. */
+    Optional<Lease> claimTick(String name, Schedule schedule, LockOptions options) throws InterruptedException;
+
+    /** As {@link #claimTick(String, Schedule)}, without blocking. */
+    default CompletableFuture<Optional<Lease>> claimTickAsync(String name, Schedule schedule) {
+        return claimTickAsync(name, schedule, LockOptions.defaults());
+    }
+
+    /** As {@link #claimTick(String, Schedule, LockOptions)}, without blocking. */
+    CompletableFuture<Optional<Lease>> claimTickAsync(String name, Schedule schedule, LockOptions options);
+
+    /** Whether {@code token} holds the lock. Works from any process. */
+    boolean isHeld(String name, String token);
+
+    /** As {@link #isHeld}, without blocking. */
+    CompletableFuture<Boolean> isHeldAsync(String name, String token);
+
+    /** Makes the lock last at least {@code duration} from now. False if {@code token} does not hold it. */
+    boolean extend(String name, String token, Duration duration);
+
+    /** As {@link #extend}, without blocking. */
+    CompletableFuture<Boolean> extendAsync(String name, String token, Duration duration);
+
+    /** Releases the lock. False if {@code token} does not hold it. */
+    boolean release(String name, String token);
+
+    /** As {@link #release}, without blocking. */
+    CompletableFuture<Boolean> releaseAsync(String name, String token);
+
+    /** Who holds the lock, who waits, and how its last tick went. */
+    LockInfo inspect(String name);
+
+    /** As {@link #inspect}, without blocking. */
+    CompletableFuture<LockInfo> inspectAsync(String name);
+
+    /** Takes the lock from its holder, who is told before anyone else gets in at its expiry. False if it was free. */
+    boolean revoke(String name);
+
+    /** As {@link #revoke}, without blocking. */
+    CompletableFuture<Boolean> revokeAsync(String name);
+
+    /** Frees the lock at once, while its holder may still be working. False if it was free. */
+    boolean revokeNow(String name);
+
+    /** As {@link #revokeNow}, without blocking. */
+    CompletableFuture<Boolean> revokeNowAsync(String name);
+
+    /** Rotates the credentials. A null {@code username} keeps the present one. */
+    void setCredentials(String username, String password);
+
+    /** Passes each later event to {@code listener}, in order, on a pool thread. What it throws is logged. */
+    Subscription onEvent(Consumer<? super Event> listener);
+
+    /** Counts and times since the client was made. No I/O. */
+    Stats stats();
+
+    /** Ends every wait and refuses new acquires. Leases stay valid until they are released. Never blocks. */
+    @Override
+    void close();
+}

@@ -1,0 +1,159 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+
+/** A lock as Redis saw it at one moment. */
+public final class LockInfo {
+    private final String name;
+    private final Holder holder;
+    private final Duration remaining;
+    private final long waiters;
+    private final Run lastRun;
+
+    LockInfo(Reply reply) {
+        name = reply.text();
+        holder = reply.flag() ? new Holder(reply) : null;
+        remaining = reply.duration();
+        waiters = reply.integer();
+        lastRun = reply.flag() ? new Run(reply) : null;
+    }
+
+    /** The lock's name. */
+    public String name() {
+        return name;
+    }
+
+    /** Who holds it; empty when it is free. */
+    public Optional<Holder> holder() {
+        return Optional.ofNullable(holder);
+    }
+
+    /** The time to its expiry; empty when it is free or has none. */
+    public Optional<Duration> remaining() {
+        return Optional.ofNullable(remaining);
+    }
+
+    /** How many wait in line. */
+    public long waiters() {
+        return waiters;
+    }
+
+    /** The last tick that was claimed under this name. */
+    public Optional<Run> lastRun() {
+        return Optional.ofNullable(lastRun);
+    }
+
+    @Override
+    public String toString() {
+        return "LockInfo[name=" + name + ", holder=" + holder + ", remaining=" + remaining + ", waiters=" + waiters
+                + ", lastRun=" + lastRun + "]";
+    }
+
+    /** The ways in which a key is taken. */
+    public enum State {
+        /** By a lease. */
+        HELD,
+        /** By another library. */
+        FOREIGN,
+        /** Revoked, and waiting out its expiry. */
+        REVOKED,
+        /** Released, and waiting out its {@code minHold}. */
+        MIN_HOLD
+    }
+
+    /** Whoever has the key. */
+    public static final class Holder {
+        private final String token;
+        private final String host;
+        private final Long pid;
+        private final State state;
+
+        Holder(Reply reply) {
+            token = reply.text();
+            host = reply.text();
+            pid = reply.optionalInteger();
+            state = reply.constant(State.class);
+        }
+
+        /** The stored value. */
+        public String token() {
+            return token;
+        }
+
+        /** The holder's host, unless it is foreign. */
+        public Optional<String> host() {
+            return Optional.ofNullable(host);
+        }
+
+        /** The holder's process id, unless it is foreign. */
+        public Optional<Long> pid() {
+            return Optional.ofNullable(pid);
+        }
+
+        /** In what way the key is taken. */
+        public State state() {
+            return state;
+        }
+
+        @Override
+        public String toString() {
+            return (host == null ? token : host + " (pid " + pid + ")") + " " + state;
+        }
+    }
+
+    /** The run of a tick. */
+    public static final class Run {
+        private final Instant tick;
+        private final String host;
+        private final Long pid;
+        private final Instant started;
+        private final Instant ended;
+        private final Outcome outcome;
+
+        Run(Reply reply) {
+            tick = reply.instant();
+            host = reply.text();
+            pid = reply.optionalInteger();
+            started = reply.instant();
+            ended = reply.instant();
+            outcome = reply.constant(Outcome.class);
+        }
+
+        /** The scheduled time. */
+        public Instant tick() {
+            return tick;
+        }
+
+        /** The host that claimed it. */
+        public Optional<String> host() {
+            return Optional.ofNullable(host);
+        }
+
+        /** The process that claimed it. */
+        public Optional<Long> pid() {
+            return Optional.ofNullable(pid);
+        }
+
+        /** When it was claimed. */
+        public Instant started() {
+            return started;
+        }
+
+        /** When it ended. */
+        public Optional<Instant> ended() {
+            return Optional.ofNullable(ended);
+        }
+
+        /** How it ended. */
+        public Outcome outcome() {
+            return outcome;
+        }
+
+        @Override
+        public String toString() {
+            return tick + " on " + host + " (pid " + pid + ") " + outcome;
+        }
+    }
+}

@@ -1,0 +1,203 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** A client in the engine. Its handle outlives {@link #close}, so the engine decides what a closed client does. */
+final class NativeClient implements LockClient {
+    /** The leases under this client's reentrant locks, by name and thread. */
+    final Map<List<Object>, Lease> entered = new ConcurrentHashMap<>();
+    private final Handle handle;
+
+    NativeClient(String url, ClientOptions options) {
+        handle = new Handle(this, Calls.now(new Request(Op.OPEN).text(url, "url").options(options)).integer());
+        subscribe(Log.INSTANCE.debugging(), Log::event);
+    }
+
+    @Override
+    public Lease acquire(String name, LockOptions options) throws InterruptedException {
+        return Calls.interruptibly(request(Op.ACQUIRE, name).options(options), reply -> reply.lease(name).get());
+    }
+
+    @Override
+    public CompletableFuture<Lease> acquireAsync(String name, LockOptions options) {
+        return Calls.async(request(Op.ACQUIRE, name).options(options), reply -> reply.lease(name).get());
+    }
+
+    @Override
+    public Optional<Lease> tryAcquire(String name, LockOptions options) {
+        return Calls.block(request(Op.TRY_ACQUIRE, name).options(options), reply -> reply.lease(name));
+    }
+
+    @Override
+    public CompletableFuture<Optional<Lease>> tryAcquireAsync(String name, LockOptions options) {
+        return Calls.async(request(Op.TRY_ACQUIRE, name).options(options), reply -> reply.lease(name));
+    }
+
+    @Override
+    public <T, E extends Throwable> T withLock(String name, LockOptions options, Work<T, E> work)
+            throws E, InterruptedException {
+        Objects.requireNonNull(work, "work");
+        return Scope.run(acquire(name, options), work);
+    }
+
+    @Override
+    public <T> CompletableFuture<T> withLockAsync(
+            String name, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work) {
+        Objects.requireNonNull(work, "work");
+        Request request = request(Op.ACQUIRE, name).options(options);
+        return Scope.<T, T>runAsync(Calls.async(request, reply -> reply.lease(name)), work, Function.identity());
+    }
+
+    @Override
+    public DistributedLock reentrant(String name, LockOptions options) {
+        options.check(name);
+        return new NativeLock(this, name, options.withoutAttempts());
+    }
+
+    @Override
+    public Runnable once(String name, Schedule schedule, LockOptions options, Runnable job) {
+        Objects.requireNonNull(schedule, "schedule");
+        Objects.requireNonNull(job, "job");
+        options.check(name);
+        return () -> {
+            try {
+                runOnce(name, schedule, options, lease -> {
+                    job.run();
+                    return null;
+                });
+            } catch (InterruptedException interrupt) {
+                Thread.currentThread().interrupt();
+            }
+        };
+    }
+
+    @Override
+    public <T, E extends Throwable> Optional<T> runOnce(
+            String name, Schedule schedule, LockOptions options, Work<T, E> work) throws E, InterruptedException {
+        Objects.requireNonNull(work, "work");
+        Optional<Lease> lease = claimTick(name, schedule, options);
+        return lease.isPresent() ? Optional.ofNullable(Scope.run(lease.get(), work)) : Optional.empty();
+    }
+
+    @Override
+    public <T> CompletableFuture<Optional<T>> runOnceAsync(
+            String name, Schedule schedule, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work) {
+        Objects.requireNonNull(work, "work");
+        return Scope.<T, Optional<T>>runAsync(claimTickAsync(name, schedule, options), work, Optional::ofNullable);
+    }
+
+    @Override
+    public Optional<Lease> claimTick(String name, Schedule schedule, LockOptions options) throws InterruptedException {
+        return Calls.interruptibly(claim(name, schedule, options), reply -> reply.lease(name));
+    }
+
+    @Override
+    public CompletableFuture<Optional<Lease>> claimTickAsync(String name, Schedule schedule, LockOptions options) {
+        return Calls.async(claim(name, schedule, options), reply -> reply.lease(name));
+    }
+
+    @Override
+    public boolean isHeld(String name, String token) {
+        return Calls.block(request(Op.IS_HELD, name).text(token, "token"), Reply::flag);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> isHeldAsync(String name, String token) {
+        return Calls.async(request(Op.IS_HELD, name).text(token, "token"), Reply::flag);
+    }
+
+    @Override
+    public boolean extend(String name, String token, Duration duration) {
+        return Calls.block(request(Op.EXTEND_TOKEN, name).text(token, "token").duration(duration), Reply::flag);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> extendAsync(String name, String token, Duration duration) {
+        return Calls.async(request(Op.EXTEND_TOKEN, name).text(token, "token").duration(duration), Reply::flag);
+    }
+
+    @Override
+    public boolean release(String name, String token) {
+        return Calls.block(request(Op.RELEASE_TOKEN, name).text(token, "token"), Reply::flag);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> releaseAsync(String name, String token) {
+        return Calls.async(request(Op.RELEASE_TOKEN, name).text(token, "token"), Reply::flag);
+    }
+
+    @Override
+    public LockInfo inspect(String name) {
+        return Calls.block(request(Op.INSPECT, name), LockInfo::new);
+    }
+
+    @Override
+    public CompletableFuture<LockInfo> inspectAsync(String name) {
+        return Calls.async(request(Op.INSPECT, name), LockInfo::new);
+    }
+
+    @Override
+    public boolean revoke(String name) {
+        return Calls.block(request(Op.REVOKE, name), Reply::flag);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> revokeAsync(String name) {
+        return Calls.async(request(Op.REVOKE, name), Reply::flag);
+    }
+
+    @Override
+    public boolean revokeNow(String name) {
+        return Calls.block(request(Op.REVOKE_NOW, name), Reply::flag);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> revokeNowAsync(String name) {
+        return Calls.async(request(Op.REVOKE_NOW, name), Reply::flag);
+    }
+
+    @Override
+    public void setCredentials(String username, String password) {
+        Calls.now(request(Op.SET_CREDENTIALS).value(username).text(password, "password"));
+    }
+
+    @Override
+    public Subscription onEvent(Consumer<? super Event> listener) {
+        return subscribe(true, Objects.requireNonNull(listener, "listener"));
+    }
+
+    @Override
+    public Stats stats() {
+        return new Stats(Calls.now(request(Op.STATS)));
+    }
+
+    @Override
+    public void close() {
+        Calls.now(request(Op.CLOSE));
+    }
+
+    Request request(Op op, String name) {
+        return request(op).text(name, "name");
+    }
+
+    private Request request(Op op) {
+        return new Request(op, handle.id, this);
+    }
+
+    private Request claim(String name, Schedule schedule, LockOptions options) {
+        return request(Op.CLAIM_TICK, name).options(options).options(Objects.requireNonNull(schedule, "schedule"));
+    }
+
+    private Subscription subscribe(boolean all, Consumer<? super Event> listener) {
+        return new EventStream(Calls.now(request(Op.EVENTS).value(all)).integer(), listener).start();
+    }
+}

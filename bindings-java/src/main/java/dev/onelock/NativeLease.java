@@ -1,0 +1,146 @@
+package dev.onelock;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** A lease in the engine. Its native half is freed by the release, so that memory does not wait for a collection. */
+final class NativeLease implements Lease {
+    final Handle handle;
+    private final String name;
+    private final String token;
+    private final long fence;
+    private final Instant tick;
+    /** The loss that the release reported, if it did. */
+    private volatile LostException loss;
+
+    NativeLease(String name, Reply grant) {
+        this.name = name;
+        handle = new Handle(this, grant.integer());
+        token = grant.text();
+        fence = grant.integer();
+        tick = grant.instant();
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public String token() {
+        return token;
+    }
+
+    @Override
+    public long fence() {
+        return fence;
+    }
+
+    @Override
+    public Optional<Instant> tick() {
+        return Optional.ofNullable(tick);
+    }
+
+    @Override
+    public boolean held() {
+        Reply reply = Calls.now(request(Op.HELD));
+        return !reply.freed() && reply.flag();
+    }
+
+    @Override
+    public Duration remaining() {
+        Reply reply = Calls.now(request(Op.REMAINING));
+        return reply.freed() ? Duration.ZERO : reply.duration();
+    }
+
+    @Override
+    public void check() {
+        unlessReleased(Calls.now(request(Op.CHECK)));
+    }
+
+    @Override
+    public void onLost(Consumer<? super LostException> callback) {
+        Objects.requireNonNull(callback, "callback");
+        Collector.start(request(Op.LOST), Runnable::run, reply -> {
+            LostException lost = reply.freed() ? loss : reply.loss();
+            if (lost != null) {
+                Callbacks.execute(() -> callback.accept(lost));
+            }
+        });
+    }
+
+    @Override
+    public void extend(Duration duration) {
+        Calls.block(request(Op.EXTEND).duration(duration), this::unlessReleased);
+    }
+
+    @Override
+    public CompletableFuture<Void> extendAsync(Duration duration) {
+        return Calls.async(request(Op.EXTEND).duration(duration), this::unlessReleased);
+    }
+
+    @Override
+    public void release() {
+        finish(Outcome.SUCCEEDED);
+    }
+
+    @Override
+    public CompletableFuture<Void> releaseAsync() {
+        return finishAsync(Outcome.SUCCEEDED);
+    }
+
+    @Override
+    public void finish(Outcome outcome) {
+        Calls.block(finishing(outcome), this::finished);
+    }
+
+    @Override
+    public CompletableFuture<Void> finishAsync(Outcome outcome) {
+        return Calls.async(finishing(outcome), this::finished);
+    }
+
+    @Override
+    public String toString() {
+        return "Lease[name=" + name + ", fence=" + fence + "]";
+    }
+
+    /** Releases a lease that never reached its caller, and rolls back its claim on a tick. */
+    void undo() {
+        handle.forget();
+        Calls.now(request(Op.UNDO));
+    }
+
+    private Request request(Op op) {
+        return new Request(op, handle.id, this);
+    }
+
+    private Request finishing(Outcome outcome) {
+        Request request = request(Op.FINISH).value(outcome.name().toLowerCase(Locale.ROOT));
+        handle.forget();
+        return request;
+    }
+
+    private Void finished(Reply reply) {
+        LostException lost = reply.loss();
+        if (lost != null) {
+            loss = lost;
+            throw lost;
+        }
+        return null;
+    }
+
+    private Void unlessReleased(Reply reply) {
+        if (!reply.freed()) {
+            return null;
+        }
+        LostException lost = loss;
+        throw lost == null
+                ? new LostException("lock \"" + name + "\" was released", name, LostException.Reason.RELEASED)
+                : new LostException(lost.getMessage(), name, lost.reason());
+    }
+}

@@ -1,0 +1,9 @@
+package dev.onelock;
+
+/** What a request asks for. The native library knows each by its ordinal; see {@code ops.rs}. */
+enum Op {
+    FREE, RESUME, CHECK_OPTIONS, CHECK_SCHEDULE, OPEN, NEXT_EVENTS,
+    CLOSE, SET_CREDENTIALS, STATS, EVENTS, ACQUIRE, TRY_ACQUIRE, CLAIM_TICK, IS_HELD, EXTEND_TOKEN, RELEASE_TOKEN,
+    INSPECT, REVOKE, REVOKE_NOW, REENTER, ENTER, LEAVE, DEPTH,
+    HELD, REMAINING, CHECK, LOST, EXTEND, FINISH, UNDO, CLOSE_EVENTS
+}

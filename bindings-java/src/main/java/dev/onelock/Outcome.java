@@ -1,0 +1,13 @@
+package dev.onelock;
+
+/** How the run of a tick ended. */
+public enum Outcome {
+    /** It has not ended. */
+    RUNNING,
+    /** The job returned. */
+    SUCCEEDED,
+    /** The job threw. */
+    FAILED,
+    /** The lease ended before the job did. */
+    LOST
+}
