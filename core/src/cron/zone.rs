@@ -1,0 +1,34 @@
+//! Time zones, as people and Java write them.
+
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+
+/// An IANA name, or an offset east of Greenwich such as `+08:00`, `GMT+8` or `UTC-0330`.
+pub(super) fn named(name: &str) -> Result<TimeZone, String> {
+    let name = name.trim();
+    fixed_offset(&name.to_ascii_uppercase())
+        .or_else(|| TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()))
+        .ok_or_else(|| {
+            format!("unknown time zone {name:?}; use an IANA name like \"Europe/Berlin\" or an offset like \"+08:00\"")
+        })
+}
+
+/// A system that names no zone runs on UTC. One that names a zone which cannot be found is an error, since the
+/// caller's scheduler may know that zone, and its calls would then miss every tick.
+pub(super) fn of_process() -> Result<TimeZone, String> {
+    TimeZone::try_system().or_else(|_| match std::env::var("TZ") {
+        Ok(name) if !name.is_empty() => named(&name).map_err(|cause| format!("TZ names an {cause}")),
+        _ => Ok(TimeZone::UTC),
+    })
+}
+
+fn fixed_offset(name: &str) -> Option<TimeZone> {
+    let offset = ["GMT", "UTC", "UT", "Z"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    if offset == Some("") {
+        return Some(TimeZone::UTC);
+    }
+    let (sign, digits) = offset.unwrap_or(name).split_at_checked(1).filter(|(sign, _)| matches!(*sign, "+" | "-"))?;
+    // Java allows one digit for the hour; jiff wants two.
+    let padding = if digits.find(':').unwrap_or(digits.len()) % 2 == 1 { "0" } else { "" };
+    DateTimeParser::new().parse_time_zone(format!("{sign}{padding}{digits}")).ok()
+}
