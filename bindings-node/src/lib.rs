@@ -1,0 +1,25 @@
+//! The native half of the Node package. `lib/` is the other half, and `lib/native.d.ts` describes what crosses.
+//!
+//! JavaScript numbers each call and keeps its promise. The call runs as a future on the event loop's [`host::Host`],
+//! which hands back all the replies of one turn together.
+
+mod client;
+mod event_loop;
+mod host;
+mod leases;
+mod notifier;
+mod options;
+#[cfg(unix)]
+mod poll;
+mod reply;
+mod scope;
+
+/// Releases the process's renewing leases. The engine does that by itself on Unix.
+#[napi_derive::napi(catch_unwind)]
+pub fn at_exit() {
+    onelock::host::at_exit();
+}
+
+/// Lets the loader refuse a library that was built for another version of the package.
+#[napi_derive::napi]
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

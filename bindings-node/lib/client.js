@@ -1,0 +1,200 @@
+"use strict";
+// The client. index.d.ts documents the members.
+
+const { FUNCTION, NUMBER, TEXT, check, checkOptions, shapes } = require("./arguments.js");
+const { call, eventLoop } = require("./calls.js");
+const { unwrap } = require("./errors.js");
+const { Listeners, emitWarnings } = require("./events.js");
+const { accept, hold } = require("./lease.js");
+const native = require("./native.js");
+
+/** @import * as api from "./index.js" */
+/** @typedef {api.Lease} Lease */
+
+const NO_OPTIONS = Object.freeze({});
+
+/** @implements {api.Client} */
+class Client {
+  #native;
+  #listeners = new Listeners();
+
+  /**
+   * @param {string | URL} url
+   * @param {api.ClientOptions} options
+   */
+  constructor(url, options = NO_OPTIONS) {
+    if (url instanceof URL) url = url.href;
+    check("url", url, TEXT);
+    checkOptions(options, shapes.client);
+    this.#native = unwrap(eventLoop().client(url, options));
+    if (options.warnings !== false) emitWarnings(this.#native);
+    this.#listeners.follow(this.#native);
+  }
+
+  /** @type {(name: string, options?: api.LockOptions) => Promise<Lease>} */
+  acquire(name, options) {
+    return /** @type {Promise<Lease>} */ (this.#acquire(true, name, options));
+  }
+
+  /** @type {(name: string, options?: api.LockOptions) => Promise<Lease | null>} */
+  tryAcquire(name, options) {
+    return this.#acquire(false, name, options);
+  }
+
+  /**
+   * @param {string} name
+   * @param {any} options
+   * @param {any} [work]
+   * @returns {Promise<any>}
+   */
+  async withLock(name, options, work) {
+    if (typeof options === "function" && work === undefined) [options, work] = [undefined, options];
+    check("work", work, FUNCTION);
+    return await hold(await this.acquire(name, options), work);
+  }
+
+  /**
+   * @param {string} name
+   * @param {api.JobOptions} options
+   */
+  async claimTick(name, options) {
+    return await this.#claim(name, declare(name, options), options.signal);
+  }
+
+  /**
+   * @param {string} name
+   * @param {api.JobOptions} options
+   * @param {(lease: Lease, ...args: any) => any} work
+   * @returns {(...args: any) => Promise<any>}
+   */
+  once(name, options, work) {
+    const job = declare(name, options);
+    check("work", work, FUNCTION, name);
+    const { signal } = options;
+    return async (...args) => {
+      const lease = await this.#claim(name, job, signal);
+      return lease && (await hold(lease, () => work(lease, ...args)));
+    };
+  }
+
+  /** @type {(name: string, token: string) => Promise<boolean>} */
+  isHeld(name, token) {
+    return this.#ask(name, (id) => this.#native.isHeld(id, name, checkToken(name, token)));
+  }
+
+  /** @type {(name: string, token: string, ms: number) => Promise<boolean>} */
+  extend(name, token, ms) {
+    return this.#ask(name, (id) => {
+      check("ms", ms, NUMBER, name);
+      this.#native.extend(id, name, checkToken(name, token), ms);
+    });
+  }
+
+  /** @type {(name: string, token: string) => Promise<boolean>} */
+  release(name, token) {
+    return this.#ask(name, (id) => this.#native.release(id, name, checkToken(name, token)));
+  }
+
+  /** @type {(name: string) => Promise<api.LockInfo>} */
+  inspect(name) {
+    return this.#ask(name, (id) => this.#native.inspect(id, name));
+  }
+
+  /** @type {(name: string, options?: api.RevokeOptions) => Promise<boolean>} */
+  revoke(name, options = NO_OPTIONS) {
+    return this.#ask(name, (id) => {
+      checkOptions(options, shapes.revoke, name);
+      this.#native.revoke(id, name, options.now === true);
+    });
+  }
+
+  /** @param {api.Credentials} credentials */
+  setCredentials(credentials) {
+    checkOptions(credentials, shapes.credentials);
+    check("password", credentials.password, TEXT);
+    this.#native.setCredentials(credentials.username, credentials.password);
+  }
+
+  /** @param {(event: api.LockEvent) => unknown} listener */
+  onEvent(listener) {
+    check("listener", listener, FUNCTION);
+    const remove = this.#listeners.add(listener);
+    this.#listeners.follow(this.#native);
+    return remove;
+  }
+
+  stats() {
+    return this.#native.stats();
+  }
+
+  async close() {
+    this.#native.close();
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
+  }
+
+  /**
+   * @param {boolean} wait
+   * @param {string} name
+   * @param {api.LockOptions} options
+   */
+  async #acquire(wait, name, options = NO_OPTIONS) {
+    check("name", name, TEXT);
+    checkOptions(options, shapes.lock, name);
+    const { ttlMs, waitMs, attempts, retryDelayMs, renew, maxHoldMs, minHoldMs, token, awaitRelease, signal } = options;
+    const reply = await this.#call(signal, (id) =>
+      this.#native.acquire(
+        id,
+        wait,
+        name,
+        ttlMs,
+        waitMs,
+        attempts,
+        retryDelayMs,
+        renew,
+        maxHoldMs,
+        minHoldMs,
+        token,
+        awaitRelease,
+      ),
+    );
+    return accept(name, reply, signal, false);
+  }
+
+  /** @type {(name: string, job: native.Job, signal?: AbortSignal) => Promise<Lease | null>} */
+  async #claim(name, job, signal) {
+    return accept(name, await this.#call(signal, (id) => this.#native.claim(id, job)), signal, true);
+  }
+
+  /** @type {(name: string, start: (id: number) => void) => Promise<any>} */
+  async #ask(name, start) {
+    check("name", name, TEXT);
+    return unwrap(await this.#call(undefined, start));
+  }
+
+  /** @type {(signal: AbortSignal | undefined, start: (id: number) => void) => Promise<any>} */
+  #call(signal, start) {
+    if (signal?.aborted) throw signal.reason;
+    // A diagnostics channel does not announce a new subscriber, so each call looks.
+    this.#listeners.follow(this.#native);
+    return call(start, signal);
+  }
+}
+
+/** @type {(name: string, token: string) => string} */
+function checkToken(name, token) {
+  check("token", token, TEXT, name);
+  return token;
+}
+
+/** @type {(name: string, options: api.JobOptions) => native.Job} */
+function declare(name, options) {
+  check("name", name, TEXT);
+  checkOptions(options, shapes.job, name);
+  const schedule = options.tick === undefined ? options : { ...options, tick: Number(options.tick) };
+  return unwrap(native.declare(name, schedule, options));
+}
+
+module.exports = { Client };

@@ -1,0 +1,351 @@
+/// <reference lib="esnext.disposable" />
+
+/** How to reach Redis, beyond what the URL says. */
+export interface ClientOptions {
+  /** Put before every key and channel. */
+  prefix?: string | undefined;
+  /** How long Redis may stay silent before a call fails with {@link UnavailableError}. Default: 5 s. */
+  timeoutMs?: number | undefined;
+  /** The ACL user, in place of the URL's. */
+  username?: string | undefined;
+  /** The password, in place of the URL's. It needs no percent-encoding. */
+  password?: string | undefined;
+  /** The ACL user for the Sentinels themselves. */
+  sentinelUsername?: string | undefined;
+  /** The password for the Sentinels themselves. */
+  sentinelPassword?: string | undefined;
+  /** The certificate authority to trust in place of the system's: a file's path, or its PEM content. */
+  tlsCa?: string | Uint8Array | undefined;
+  /** The client's certificate: a file's path, or its PEM content. */
+  tlsCert?: string | Uint8Array | undefined;
+  /** The key of `tlsCert`: a file's path, or its PEM content. */
+  tlsKey?: string | Uint8Array | undefined;
+  /** How many replicas must have a grant before it counts; 0 waits for none. Default: worked out from the deployment. */
+  replicas?: number | undefined;
+  /** Whether events that are warnings, such as a loss, go to `process.emitWarning`. Default: true. */
+  warnings?: boolean | undefined;
+}
+
+/** How to take and keep one lock. */
+export interface LockOptions {
+  /** The expiry in Redis: how long a crashed holder blocks the others. Default: 30 s. */
+  ttlMs?: number | undefined;
+  /** The longest wait. 0 is one attempt, and `Infinity` is forever. Default: 30 s in `acquire` and `withLock`. */
+  waitMs?: number | undefined;
+  /** A fixed number of tries, in place of `waitMs` and the queue. */
+  attempts?: number | undefined;
+  /** The pause between `attempts`. */
+  retryDelayMs?: number | undefined;
+  /** Whether to renew in the background until the release, even while the event loop is blocked. Default: true. */
+  renew?: boolean | undefined;
+  /** The lease ends this long after the grant, so that a stuck holder lets go. Default: no limit. */
+  maxHoldMs?: number | undefined;
+  /** The lock stays taken at least this long after the grant, even if it is released sooner. */
+  minHoldMs?: number | undefined;
+  /** The value to store, such as a request id. Two callers with one token still exclude each other. */
+  token?: string | undefined;
+  /** With false, a release does not wait for Redis's reply, and so cannot report a loss that only Redis knew of. */
+  awaitRelease?: boolean | undefined;
+  /** Cancels the wait, which then rejects with the signal's reason. It has no effect on a lease once granted. */
+  signal?: AbortSignal | undefined;
+}
+
+/** When a job is due. Give exactly one of `cron`, `everyMs`, `tick` and `delayMs`. */
+export interface ScheduleOptions {
+  /** The line that the scheduler fires on: 5 fields, or 6 with seconds first. */
+  cron?: string | undefined;
+  /** At most one run for each period, for schedulers that count from their own start, such as `setInterval`. */
+  everyMs?: number | undefined;
+  /** The scheduled time itself, for schedulers that supply it. A number is milliseconds since the epoch. */
+  tick?: Date | number | undefined;
+  /** The least gap between the end of one run and the start of the next, on any server. */
+  delayMs?: number | undefined;
+  /** The IANA time zone of `cron`. Default: the process's own. */
+  zone?: string | undefined;
+  /** A `cron` call later than this after its tick claims nothing, and warns. Default: 5 minutes. */
+  maxLateMs?: number | undefined;
+}
+
+/** A job's schedule, and the options of the lock that it runs under. */
+export interface JobOptions extends ScheduleOptions, LockOptions {}
+
+/** How to revoke a lock. */
+export interface RevokeOptions {
+  /** Frees the lock at once, so the next holder may start before the old one has been told. */
+  now?: boolean | undefined;
+}
+
+/** What new connections log in with. */
+export interface Credentials {
+  /** The ACL user. Default: the one in use. */
+  username?: string | undefined;
+  /** The new password. */
+  password: string;
+}
+
+/** Talks to one Redis deployment. Make one for each thread and share it. While idle it lets the process exit. */
+export class Client {
+  /**
+   * Does no I/O: the first call connects.
+   * @param url `redis://`, `rediss://`, `unix://` or `redis+sentinel://`. A Cluster is recognised by itself.
+   * @throws {@link InvalidArgumentError}
+   */
+  constructor(url: string | URL, options?: ClientOptions);
+
+  /** Waits its turn for the lock. Rejects with {@link BusyError} if the wait runs out. The caller must release. */
+  acquire(name: string, options?: LockOptions): Promise<Lease>;
+
+  /** Makes one attempt, and gives null if the lock is taken or has waiters. */
+  tryAcquire(name: string, options?: LockOptions): Promise<Lease | null>;
+
+  /**
+   * Holds the lock until `work` settles, and gives its result. If the lease was lost meanwhile it rejects with
+   * {@link LostError}, unless `work` failed with an error of its own.
+   */
+  withLock<T>(name: string, options: LockOptions | undefined, work: (lease: Lease) => T): Promise<Awaited<T>>;
+  /** Holds the lock, with the default options, until `work` settles, and gives its result. */
+  withLock<T>(name: string, work: (lease: Lease) => T): Promise<Awaited<T>>;
+
+  /** Claims the current tick, or gives null if another caller has it or an earlier run still holds the lock. */
+  claimTick(name: string, options: JobOptions): Promise<Lease | null>;
+
+  /**
+   * Wraps a job so that each tick runs at most once across all servers. Give the result to a scheduler. It passes its
+   * arguments on after the lease, and gives the job's result, or null for a tick that it skips.
+   * @throws {@link InvalidArgumentError} at once, for a bad name, schedule or option
+   */
+  once<Args extends unknown[], T>(
+    name: string,
+    options: JobOptions,
+    work: (lease: Lease, ...args: Args) => T,
+  ): (...args: Args) => Promise<Awaited<T> | null>;
+
+  /** Asks Redis whether `token` holds the lock. */
+  isHeld(name: string, token: string): Promise<boolean>;
+
+  /** Makes the lock last at least `ms` from now. False if `token` does not hold it. */
+  extend(name: string, token: string, ms: number): Promise<boolean>;
+
+  /** Frees the lock, from any process. False if `token` does not hold it. */
+  release(name: string, token: string): Promise<boolean>;
+
+  /** Says who holds the lock, how many wait for it, and how its last scheduled run went. */
+  inspect(name: string): Promise<LockInfo>;
+
+  /** Makes the holder lose the lock; the next one gets it at its expiry. False if it was free. */
+  revoke(name: string, options?: RevokeOptions): Promise<boolean>;
+
+  /** Rotates the credentials. Leases and waits go on. */
+  setCredentials(credentials: Credentials): void;
+
+  /**
+   * Calls `listener` with each event from now on. An error from it becomes a process warning.
+   * @returns a function that removes the listener
+   */
+  onEvent(listener: (event: LockEvent) => unknown): () => void;
+
+  /** This client's counters, with no I/O. */
+  stats(): Stats;
+
+  /** Ends every wait with {@link ClosedError} and refuses new acquires. Leases stay valid until they are released. */
+  close(): Promise<void>;
+
+  /** Closes the client at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** One grant of a lock. */
+export interface Lease {
+  /** The lock's name, without the prefix. */
+  readonly name: string;
+  /** The value stored in Redis, for the by-token calls. */
+  readonly token: string;
+  /** Grows with every grant of this name. A store that refuses lower fences is safe from a stale holder. */
+  readonly fence: number;
+  /** The scheduled time that was claimed, which makes an idempotency key. Null for a plain lock. */
+  readonly tick: Date | null;
+  /** Whether the lease may be trusted now. No I/O. Once false it stays false. */
+  readonly held: boolean;
+  /** How long the lease may be trusted if no further renewal succeeds. */
+  readonly remainingMs: number;
+  /** Aborts with a {@link LostError} when the lease is lost. A release does not abort it. */
+  readonly signal: AbortSignal;
+
+  /** Throws {@link LostError} unless the lease is held. No I/O. */
+  check(): void;
+
+  /** Calls `callback` once if the lease is, or has been, lost. An error from it becomes a process warning. */
+  onLost(callback: (error: LostError) => unknown): void;
+
+  /** Makes the lease last at least `ms` from now. It never shortens it. */
+  extend(ms: number): Promise<void>;
+
+  /** Frees the lock. Rejects with {@link LostError} if the lease was lost first. A second call does nothing. */
+  release(): Promise<void>;
+
+  /** Releases, and records for {@link Client.inspect} how a claimed tick's run ended. `release` records a success. */
+  finish(outcome: "succeeded" | "failed"): Promise<void>;
+
+  /** Releases at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** The class of leases, for `instanceof`. */
+export const Lease: abstract new (...args: never) => Lease;
+
+/** The lease of the innermost `withLock` or `once` that led to this code, or null outside them. */
+export function currentLease(): Lease | null;
+
+/** The state of one lock. */
+export interface LockInfo {
+  /** The lock's name, without the prefix. */
+  name: string;
+  /** Who has it, or null when it is free. */
+  holder: Holder | null;
+  /** The time to its expiry, or null when it is free or has none. */
+  remainingMs: number | null;
+  /** How many are in its queue. */
+  waiters: number;
+  /** The last tick claimed under this name, if any. */
+  lastRun: Run | null;
+}
+
+/** Who has a lock. */
+export interface Holder {
+  /** The stored value. */
+  token: string;
+  /** The holder's host, if known. */
+  host: string | null;
+  /** The holder's process id, if known. */
+  pid: number | null;
+  /** `foreign` is another library's lock; `revoked` and `min_hold` are locks that wait out their expiry. */
+  state: "held" | "foreign" | "revoked" | "min_hold";
+}
+
+/** One run of a scheduled job. */
+export interface Run {
+  /** The scheduled time. */
+  tick: Date;
+  /** The host that ran it, if known. */
+  host: string | null;
+  /** The process that ran it, if known. */
+  pid: number | null;
+  /** When it was claimed. */
+  started: Date;
+  /** When it ended, if it reported that. */
+  ended: Date | null;
+  /** How it went. */
+  outcome: "running" | "succeeded" | "failed" | "lost";
+}
+
+/** Something that happened in a client. The diagnostics channel `onelock` carries these too. */
+export interface LockEvent {
+  /** What happened. */
+  kind:
+    | "acquired"
+    | "released"
+    | "lost"
+    | "renewal_failed"
+    | "release_failed"
+    | "tick_skipped"
+    | "reconnected"
+    | "leaked"
+    | "degraded";
+  /** The lock's name, if it concerns one. */
+  name: string | null;
+  /** Why a lease was lost or a tick was skipped. */
+  reason: string | null;
+  /** A line for a log. */
+  message: string;
+  /** The lease's fence, if it concerns one. */
+  fence: number | null;
+  /** The time waited for an acquired lock, or the time for which a lease was held. */
+  durationMs: number | null;
+  /** Whether it needs attention. */
+  warning: boolean;
+}
+
+/** A client's counters since it was made. */
+export interface Stats {
+  /** Leases granted. */
+  acquired: number;
+  /** Leases released. */
+  released: number;
+  /** Leases lost. */
+  lost: number;
+  /** Acquires that ended with the lock still taken. */
+  busy: number;
+  /** Renewals that failed, whether or not a retry saved the lease. */
+  renewalsFailed: number;
+  /** Ticks claimed. */
+  ticksClaimed: number;
+  /** Ticks skipped. */
+  ticksSkipped: number;
+  /** Connections made again after a failure. */
+  reconnects: number;
+  /** Leases held now. */
+  held: number;
+  /** Acquires that wait now. */
+  waiting: number;
+  /** The sum of the times waited. */
+  waitTotalMs: number;
+  /** The longest time waited. */
+  waitMaxMs: number;
+  /** The sum of the times held. */
+  holdTotalMs: number;
+  /** The longest time held. */
+  holdMaxMs: number;
+}
+
+/** Why a lease is not held. */
+export type LossReason = "expired" | "unreachable" | "gone" | "revoked" | "max_hold" | "released";
+
+/** The base of every error that a call throws. None ever shows a password. */
+export abstract class OnelockError extends Error {
+  /** Makes an error, as a test's fake client might. */
+  constructor(message: string, details?: { lockName?: string | undefined });
+  /** Names the kind of error. */
+  abstract readonly code: `ONELOCK_${"BUSY" | "LOST" | "UNAVAILABLE" | "REJECTED" | "INVALID_ARGUMENT" | "CLOSED"}`;
+  /** The lock's name, if the error concerns one. */
+  readonly lockName: string | undefined;
+}
+
+/** Someone else held the lock for the whole wait. */
+export class BusyError extends OnelockError {
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_BUSY";
+}
+
+/** The lease ended before its holder released it. */
+export class LostError extends OnelockError {
+  /** Makes an error, as a test's fake lease might. */
+  constructor(message: string, details?: { lockName?: string | undefined; reason?: LossReason | undefined });
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_LOST";
+  /** What ended the lease. */
+  readonly reason: LossReason | undefined;
+}
+
+/** Redis did not answer, or replicas did not acknowledge, in time. */
+export class UnavailableError extends OnelockError {
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_UNAVAILABLE";
+}
+
+/** Redis refused: a password, an ACL, no memory, a read-only server, or a key of another type. */
+export class RejectedError extends OnelockError {
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_REJECTED";
+}
+
+/** A name, URL, schedule or option is wrong. Nothing was changed in Redis. */
+export class InvalidArgumentError extends OnelockError {
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_INVALID_ARGUMENT";
+}
+
+/** The client was closed. */
+export class ClosedError extends OnelockError {
+  /** Names the kind of error. */
+  readonly code: "ONELOCK_CLOSED";
+}

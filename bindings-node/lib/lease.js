@@ -1,0 +1,165 @@
+"use strict";
+// A lease, and the block that holds one. index.d.ts documents the members.
+
+const { AsyncLocalStorage } = require("node:async_hooks");
+const { FUNCTION, NUMBER, OUTCOME, check } = require("./arguments.js");
+const { call, eventLoop } = require("./calls.js");
+const { InvalidArgumentError, LostError, toError, unwrap } = require("./errors.js");
+const { runCallback } = require("./events.js");
+const { track, untrack } = require("./leaks.js");
+
+/** @import * as api from "./index.js" */
+/** @import { Grant } from "./calls.js" */
+/** @import { Failure } from "./native.js" */
+
+/** The slot of a lease that has been released; its old slot may be another's by now. */
+const RELEASED = -1;
+const INTERNAL = Symbol("internal");
+
+/** @implements {api.Lease} */
+class Lease {
+  #slot;
+  /** @type {Promise<Failure | undefined> | undefined} what the release found */
+  #release;
+  /** @type {Failure | undefined} the same, once known */
+  #failure;
+  /** @type {Promise<Error | undefined> | undefined} made on demand, as the signal is: most leases need neither */
+  #lost;
+  /** @type {AbortSignal | undefined} */
+  #signal;
+
+  /**
+   * @param {symbol} key
+   * @param {string} name
+   * @param {Grant} grant
+   * @param {Date | null} tick
+   */
+  constructor(key, name, grant, tick) {
+    if (key !== INTERNAL) throw new InvalidArgumentError("a lease comes from a client's acquire, not from new");
+    this.name = name;
+    this.token = grant.token;
+    this.fence = grant.fence;
+    this.tick = tick;
+    this.#slot = grant.slot;
+    track(this, grant.slot);
+  }
+
+  get held() {
+    return this.#slot !== RELEASED && eventLoop().held(this.#slot);
+  }
+
+  get remainingMs() {
+    return this.#slot === RELEASED ? 0 : eventLoop().remainingMs(this.#slot);
+  }
+
+  get signal() {
+    if (this.#signal) return this.#signal;
+    const failure = this.#whyNotHeld();
+    const lost = failure && failure.reason !== "released";
+    return (this.#signal = lost ? AbortSignal.abort(toError(failure)) : abortedBy(this.#loss()));
+  }
+
+  check() {
+    unwrap(this.#whyNotHeld());
+  }
+
+  /** @param {(error: any) => unknown} callback */
+  onLost(callback) {
+    check("callback", callback, FUNCTION, this.name);
+    this.#loss().then((error) => error && runCallback(callback, error));
+  }
+
+  /** @param {number} ms */
+  async extend(ms) {
+    check("ms", ms, NUMBER, this.name);
+    if (this.#slot === RELEASED) this.check();
+    unwrap(await call((id) => eventLoop().extend(id, this.#slot, ms)));
+  }
+
+  release() {
+    return this.finish("succeeded");
+  }
+
+  /** @param {"succeeded" | "failed"} outcome */
+  async finish(outcome) {
+    check("outcome", outcome, OUTCOME, this.name);
+    const slot = this.#slot;
+    if (slot === RELEASED) return;
+    this.#slot = RELEASED;
+    untrack(this, slot);
+    this.#release = call((id) => eventLoop().finish(id, slot, outcome === "failed"));
+    unwrap((this.#failure = await this.#release));
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.release();
+  }
+
+  /** @returns {Failure | null} */
+  #whyNotHeld() {
+    if (this.#slot !== RELEASED) return eventLoop().check(this.#slot);
+    if (this.#failure?.failure === "LostError") return this.#failure;
+    const message = `lock ${JSON.stringify(this.name)} was already released`;
+    return { failure: "LostError", message, lockName: this.name, reason: "released" };
+  }
+
+  #loss() {
+    return (this.#lost ??= (this.#release ?? call((id) => eventLoop().lost(id, this.#slot))).then(toLoss));
+  }
+}
+
+/** @param {Failure | undefined} failure */
+function toLoss(failure) {
+  const error = failure && toError(failure);
+  return error instanceof LostError ? error : undefined;
+}
+
+/** @param {Promise<Error | undefined>} loss */
+function abortedBy(loss) {
+  const controller = new AbortController();
+  loss.then((error) => error && controller.abort(error));
+  return controller.signal;
+}
+
+/**
+ * Makes the result of an acquire or a claim from its reply. An abort wins over a grant that crossed it.
+ * @param {string} name
+ * @param {Grant | Failure | undefined} reply
+ * @param {AbortSignal | undefined} signal
+ * @param {boolean} scheduled
+ * @returns {Lease | null}
+ */
+function accept(name, reply, signal, scheduled) {
+  if (signal?.aborted) {
+    if (reply && "slot" in reply) eventLoop().undo(reply.slot);
+    throw signal.reason;
+  }
+  const grant = unwrap(reply);
+  return grant ? new Lease(INTERNAL, name, grant, scheduled ? eventLoop().tick(grant.slot) : null) : null;
+}
+
+/** @type {AsyncLocalStorage<api.Lease>} */
+const current = new AsyncLocalStorage();
+
+const currentLease = () => current.getStore() ?? null;
+
+/**
+ * Runs `work` to its end and releases. An error from `work` goes out in place of a loss.
+ * @template T
+ * @param {api.Lease} lease
+ * @param {(lease: api.Lease) => T} work
+ * @returns {Promise<Awaited<T>>}
+ */
+async function hold(lease, work) {
+  let result;
+  try {
+    result = await current.run(lease, work, lease);
+  } catch (error) {
+    await lease.finish("failed").catch(() => {});
+    throw error;
+  }
+  await lease.release();
+  return result;
+}
+
+module.exports = { Lease, accept, currentLease, hold };

@@ -1,0 +1,60 @@
+//! The leases of one event loop. JavaScript names each by its slot, which costs less than a wrapped object.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread;
+
+use onelock::host::{HostLease, shut_down};
+use onelock::{Client, LeaseHandle};
+use slab::Slab;
+
+/// Every lease that JavaScript was given and has not released.
+#[derive(Default)]
+pub struct Leases {
+    reachable: Slab<(HostLease, Arc<Client>)>,
+    /// Collected without a release. They go on renewing until their thread ends.
+    abandoned: Vec<(LeaseHandle, Arc<Client>)>,
+}
+
+impl Leases {
+    /// Returns the lease's slot.
+    pub fn insert(&mut self, lease: HostLease, client: Arc<Client>) -> u32 {
+        self.reachable.insert((lease, client)) as u32
+    }
+
+    /// The lease in `slot`.
+    pub fn get(&self, slot: u32) -> &LeaseHandle {
+        &self.reachable[slot as usize].0
+    }
+
+    /// Frees `slot` for a later lease.
+    pub fn remove(&mut self, slot: u32) -> HostLease {
+        self.reachable.remove(slot as usize).0
+    }
+
+    /// Frees the slot of a lease that was garbage collected.
+    pub fn abandon(&mut self, slot: u32) {
+        let (lease, client) = self.reachable.remove(slot as usize);
+        if self.abandoned.len() == self.abandoned.capacity() {
+            self.abandoned.retain(|(lease, _)| lease.held());
+            self.abandoned.reserve(self.abandoned.len());
+        }
+        if lease.held() {
+            self.abandoned.push((LeaseHandle::clone(&lease), client));
+        }
+    }
+
+    /// Ends every client that has a lease here, side by side, so that a silent Redis is waited for only once.
+    pub fn shut_down(self) {
+        let reachable = self.reachable.iter().map(|(_, (_, client))| client);
+        let abandoned = self.abandoned.iter().map(|(_, client)| client);
+        let clients: HashMap<_, _> = reachable.chain(abandoned).map(|client| (Arc::as_ptr(client), client)).collect();
+        thread::scope(|scope| {
+            for client in clients.into_values() {
+                if thread::Builder::new().spawn_scoped(scope, || shut_down(client)).is_err() {
+                    shut_down(client);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,210 @@
+//! What calls end with, in the shapes that `lib/index.d.ts` documents.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use napi::bindgen_prelude::ToNapiValue;
+use napi::{Either, Env, JsValue, sys};
+use napi_derive::napi;
+use onelock::host::Grant;
+use onelock::{Client, Error, ErrorKind, Lease};
+
+/// The end of one call.
+pub enum Reply {
+    Nothing,
+    Flag(bool),
+    Granted(Grant, Arc<Client>),
+    Info(Box<LockInfo>),
+    Events(Vec<Event>),
+    Failed(Error),
+}
+
+impl Reply {
+    /// A grant that is given back if this reply is never delivered.
+    pub fn granted(lease: Option<Lease>, client: Arc<Client>) -> Self {
+        lease.map_or(Self::Nothing, |lease| Self::Granted(Grant::new(lease), client))
+    }
+}
+
+impl From<()> for Reply {
+    fn from((): ()) -> Self {
+        Self::Nothing
+    }
+}
+
+impl From<bool> for Reply {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+impl<T: Into<Reply>> From<onelock::Result<T>> for Reply {
+    fn from(result: onelock::Result<T>) -> Self {
+        result.map_or_else(Self::Failed, Into::into)
+    }
+}
+
+/// An engine error. JavaScript makes the `Error` from it, where the stack shows the caller.
+#[napi(object, object_from_js = false)]
+pub struct Failure {
+    pub failure: &'static str,
+    pub message: String,
+    pub lock_name: Option<String>,
+    pub reason: Option<&'static str>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let failure = match error.kind() {
+            ErrorKind::Busy => "BusyError",
+            ErrorKind::Lost => "LostError",
+            ErrorKind::Unavailable => "UnavailableError",
+            ErrorKind::Rejected => "RejectedError",
+            ErrorKind::InvalidArgument => "InvalidArgumentError",
+            ErrorKind::Closed => "ClosedError",
+        };
+        let (lock_name, reason) = (error.name().map(Into::into), error.reason().map(|reason| reason.as_str()));
+        Self { failure, message: error.to_string(), lock_name, reason }
+    }
+}
+
+/// The result of a call that needs no I/O.
+pub fn or_failure<T>(result: onelock::Result<T>) -> Either<T, Failure> {
+    result.map_or_else(|error| Either::B(error.into()), Either::A)
+}
+
+/// An error of the binding's own, such as having no descriptor left for the loop.
+pub fn fault(cause: impl Display) -> napi::Error {
+    napi::Error::from_reason(format!("onelock: {cause}"))
+}
+
+/// A duration as JavaScript counts it.
+pub fn in_millis(duration: Duration) -> f64 {
+    duration.as_nanos() as f64 / 1e6
+}
+
+/// Becomes a JavaScript `Date`.
+pub struct Date(pub SystemTime);
+
+impl ToNapiValue for Date {
+    unsafe fn to_napi_value(env: sys::napi_env, date: Self) -> napi::Result<sys::napi_value> {
+        let since_epoch = date.0.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Ok(Env::from_raw(env).create_date(since_epoch.as_millis() as f64)?.raw())
+    }
+}
+
+#[napi(object, object_from_js = false, use_nullable = true)]
+pub struct LockInfo {
+    pub name: String,
+    pub holder: Option<Holder>,
+    pub remaining_ms: Option<f64>,
+    pub waiters: f64,
+    pub last_run: Option<Run>,
+}
+
+#[napi(object, object_from_js = false, use_nullable = true)]
+pub struct Holder {
+    pub token: String,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub state: &'static str,
+}
+
+#[napi(object, object_from_js = false, use_nullable = true)]
+pub struct Run {
+    pub tick: Date,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub started: Date,
+    pub ended: Option<Date>,
+    pub outcome: &'static str,
+}
+
+impl From<onelock::LockInfo> for Reply {
+    fn from(info: onelock::LockInfo) -> Self {
+        Self::Info(Box::new(LockInfo {
+            name: info.name,
+            holder: info.holder.map(|holder| Holder {
+                state: holder.state.as_str(),
+                token: holder.token,
+                host: holder.host,
+                pid: holder.pid,
+            }),
+            remaining_ms: info.remaining.map(in_millis),
+            waiters: info.waiters as f64,
+            last_run: info.last_run.map(|run| Run {
+                tick: Date(run.tick),
+                host: run.host,
+                pid: run.pid,
+                started: Date(run.started),
+                ended: run.ended.map(Date),
+                outcome: run.outcome.as_str(),
+            }),
+        }))
+    }
+}
+
+#[napi(object, object_from_js = false, use_nullable = true)]
+pub struct Event {
+    pub kind: &'static str,
+    pub name: Option<String>,
+    pub reason: Option<&'static str>,
+    pub message: String,
+    pub fence: Option<f64>,
+    pub duration_ms: Option<f64>,
+    pub warning: bool,
+}
+
+impl From<onelock::Event> for Event {
+    fn from(event: onelock::Event) -> Self {
+        Self {
+            kind: event.kind.as_str(),
+            name: event.name,
+            reason: event.reason,
+            message: event.message,
+            fence: event.fence.map(|fence| fence as f64),
+            duration_ms: event.duration.map(in_millis),
+            warning: event.warning,
+        }
+    }
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Stats {
+    pub acquired: f64,
+    pub released: f64,
+    pub lost: f64,
+    pub busy: f64,
+    pub renewals_failed: f64,
+    pub ticks_claimed: f64,
+    pub ticks_skipped: f64,
+    pub reconnects: f64,
+    pub held: f64,
+    pub waiting: f64,
+    pub wait_total_ms: f64,
+    pub wait_max_ms: f64,
+    pub hold_total_ms: f64,
+    pub hold_max_ms: f64,
+}
+
+impl From<onelock::Stats> for Stats {
+    fn from(stats: onelock::Stats) -> Self {
+        Self {
+            acquired: stats.acquired as f64,
+            released: stats.released as f64,
+            lost: stats.lost as f64,
+            busy: stats.busy as f64,
+            renewals_failed: stats.renewals_failed as f64,
+            ticks_claimed: stats.ticks_claimed as f64,
+            ticks_skipped: stats.ticks_skipped as f64,
+            reconnects: stats.reconnects as f64,
+            held: stats.held as f64,
+            waiting: stats.waiting as f64,
+            wait_total_ms: in_millis(stats.wait_total),
+            wait_max_ms: in_millis(stats.wait_max),
+            hold_total_ms: in_millis(stats.hold_total),
+            hold_max_ms: in_millis(stats.hold_max),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+npm install "git+file://$ONELOCK"

@@ -1,0 +1,1 @@
+npm install "$ONELOCK"/dist/onelock-*.tgz

@@ -1,0 +1,33 @@
+// A user's program, which must pass `tsc --strict`. `main` gives "ok".
+
+import { BusyError, Client, Lease, LostError, OnelockError, currentLease, type LockInfo } from "onelock";
+
+export async function main(url: string): Promise<string> {
+  await using locks = new Client(url, { prefix: "typed:" });
+  const stop: () => void = locks.onEvent((event) => event.kind === "lost" && console.log(event.reason));
+
+  const fence: number = await locks.withLock("a", { ttlMs: 30_000 }, async (lease) => lease.fence);
+  {
+    await using lease = await locks.acquire("a", { signal: AbortSignal.timeout(10_000) });
+    lease.onLost((error: LostError) => console.log(error.reason));
+    const code = await locks.acquire("a", { waitMs: 0 }).catch((error) => error instanceof BusyError && error.code);
+    if (code !== "ONELOCK_BUSY" || lease.fence <= fence || !(lease instanceof Lease)) return "not exclusive";
+  }
+  const info: LockInfo = await locks.inspect("a");
+  if (info.holder) return "not released";
+
+  const job = locks.once("job", { tick: new Date() }, (lease, text: string) => (currentLease() === lease ? text : ""));
+  stop();
+  return (await job("ok")) ?? "skipped";
+}
+
+export async function mistakes(locks: Client, error: OnelockError): Promise<void> {
+  // @ts-expect-error: durations are named in milliseconds.
+  await locks.acquire("a", { ttl: 30 });
+  // @ts-expect-error: the lock may be busy.
+  (await locks.tryAcquire("a")).check();
+  // @ts-expect-error: the job takes a string.
+  await locks.once("job", { everyMs: 1000 }, (_lease, text: string) => text)(1);
+  // @ts-expect-error: there is no such code.
+  if (error.code === "ONELOCK_TIMEOUT") return;
+}
