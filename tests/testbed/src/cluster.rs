@@ -1,26 +1,40 @@
 use crate::port::BUS_OFFSET;
-use crate::{Config, Server};
+use crate::{Config, Server, wait_until};
 
 const SHARDS: [&str; 3] = ["0-5460", "5461-10922", "10923-16383"];
 
 /// Starts three primaries, then their replicas. Each node is given the whole layout, because gossip takes seconds.
 pub(crate) fn start(config: &Config) -> Vec<Server> {
-    let nodes: Vec<Server> = (0..SHARDS.len() * (1 + config.replicas)).map(|_| Server::prepare_data(config)).collect();
+    let nodes: Vec<Server> = (0..SHARDS.len() * (1 + config.replicas)).map(|_| prepare(config)).collect();
     for node in &nodes {
         let mut layout: String = (0..nodes.len()).map(|index| describe(&nodes, index, node)).collect();
         layout += &format!("vars currentEpoch {} lastVoteEpoch 0\n", SHARDS.len());
         std::fs::write(node.folder().join("nodes.conf"), layout).expect("the layout should be written");
-        node.configure(&format!("cluster-enabled yes\ncluster-node-timeout {}", config.down_after.as_millis()));
-        node.configure("cluster-require-full-coverage no\ncluster-allow-replica-migration no");
-        if config.tls.is_some() {
-            node.configure("tls-cluster yes");
-        }
     }
     for group in [&nodes[..SHARDS.len()], &nodes[SHARDS.len()..]] {
         group.iter().for_each(Server::spawn);
         group.iter().for_each(Server::await_start);
     }
     nodes
+}
+
+/// Starts a node that joins the cluster as a replica of `primary`.
+pub(crate) fn join(primary: &Server) -> Server {
+    let node = prepare(&primary.config);
+    node.revive();
+    node.run(&["CLUSTER", "MEET", &primary.address().ip().to_string(), &primary.port().to_string()]);
+    wait_until("the node to join", || node.try_query::<()>(&["CLUSTER", "REPLICATE", &id(primary)]).is_ok());
+    node
+}
+
+fn prepare(config: &Config) -> Server {
+    let node = Server::prepare_data(config);
+    node.configure(&format!("cluster-enabled yes\ncluster-node-timeout {}", config.down_after.as_millis()));
+    node.configure("cluster-require-full-coverage no\ncluster-allow-replica-migration no");
+    if config.tls.is_some() {
+        node.configure("tls-cluster yes");
+    }
+    node
 }
 
 /// One line of the `nodes.conf` of `reader`.

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, RedisResult, Value};
 
@@ -141,6 +142,34 @@ impl Deployment {
         let mut keys: Vec<String> = self.primaries().into_iter().flat_map(Server::keys).collect();
         keys.sort();
         keys
+    }
+
+    /// Starts one more replica of `primary`, which the caller owns, and does not wait for its first sync.
+    pub fn add_replica(&self, primary: &Server) -> Server {
+        if self.kind == Kind::Cluster { cluster::join(primary) } else { primary.start_replica() }
+    }
+
+    /// Waits until one of `replicas` has become a primary.
+    pub fn await_promotion<'a>(&self, replicas: &[&'a Server]) -> &'a Server {
+        wait_for("a promotion", || replicas.iter().copied().find(|replica| replica.is_primary()))
+    }
+
+    /// Asks the Sentinels or the Cluster to replace `primary` while it runs, and returns the server that they promote.
+    pub fn fail_over(&self, primary: &Server) -> &Server {
+        let replicas = self.replicas_of(primary);
+        let (asked, words) = match self.sentinels.iter().find(|sentinel| sentinel.is_up()) {
+            Some(sentinel) => (sentinel, &["SENTINEL", "FAILOVER", SERVICE][..]),
+            None => (replicas[0], &["CLUSTER", "FAILOVER"][..]),
+        };
+        // Either may turn the request down, or give up on it, soon after an earlier failover.
+        let mut due = Instant::now();
+        wait_for("a planned failover", || {
+            let promoted = replicas.iter().copied().find(|replica| replica.is_primary());
+            if promoted.is_none() && due <= Instant::now() && asked.try_query::<Value>(words).is_ok() {
+                due = Instant::now() + Duration::from_secs(10);
+            }
+            promoted
+        })
     }
 
     /// Waits until every server that is up is a primary or a synced replica, and the Sentinels or the Cluster know it.

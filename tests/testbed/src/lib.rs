@@ -8,8 +8,10 @@ mod certificates;
 mod cluster;
 mod config;
 mod deployment;
+mod migration;
 mod port;
 mod process;
+mod replication;
 mod sentinel;
 mod server;
 
@@ -18,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use certificates::Certificates;
 pub use config::{Config, Kind};
 pub use deployment::Deployment;
+pub use migration::Migration;
 pub use port::Port;
 pub use process::Process;
 pub use redis;

@@ -29,7 +29,7 @@ pub struct Server {
     process: Mutex<Option<Process>>,
     connection: Mutex<Option<Connection>>,
     frozen: AtomicBool,
-    config: Config,
+    pub(crate) config: Config,
     port: Port,
     /// With TLS, the testbed's own commands go to this second port.
     plain_port: Option<Port>,
@@ -48,14 +48,6 @@ impl Server {
         let server = Self::prepare_data(config);
         server.revive();
         server
-    }
-
-    /// Starts a replica of this server, and does not wait for its first sync.
-    pub fn start_replica(&self) -> Self {
-        let replica = Self::prepare_data(&self.config);
-        replica.configure(&format!("replicaof {} {}", self.config.host, self.port()));
-        replica.revive();
-        replica
     }
 
     pub(crate) fn prepare_data(config: &Config) -> Self {
@@ -250,41 +242,6 @@ impl Server {
         let mut keys: Vec<String> = keys.iter().map(|key| String::from_utf8_lossy(key).into()).collect();
         keys.sort();
         keys
-    }
-
-    /// Whether it is up and takes itself for a primary.
-    pub fn is_primary(&self) -> bool {
-        self.info("role").is_some_and(|role| role == "master")
-    }
-
-    /// Whether it is up and set to replicate `primary`, with or without a working link.
-    pub fn follows(&self, primary: &Server) -> bool {
-        self.info("master_port") == Some(primary.port().to_string())
-    }
-
-    /// Whether both ends see a working replication link from `primary` to this server.
-    pub fn is_synced_with(&self, primary: &Server) -> bool {
-        let online = format!("port={},state=online", self.port());
-        self.follows(primary)
-            && self.info("master_link_status").is_some_and(|status| status == "up")
-            && primary.try_query::<String>(&["INFO", "replication"]).is_ok_and(|text| text.contains(&online))
-    }
-
-    /// Breaks this replica's link to its primary and keeps it broken. Clients, Sentinels and the Cluster still reach it.
-    pub fn cut_replication(&self) {
-        self.run(&["CONFIG", "SET", "masterauth", "wrong"]);
-        self.run(&["CLIENT", "KILL", "TYPE", "master"]);
-    }
-
-    /// Keeps this replica's link open, but stops it from applying or acknowledging anything more.
-    pub fn stall_replication(&self) {
-        self.run(&["CLIENT", "PAUSE", "600000", "WRITE"]);
-    }
-
-    /// Undoes a cut or a stall.
-    pub fn mend_replication(&self) {
-        self.run(&["CLIENT", "UNPAUSE"]);
-        self.run(&["CONFIG", "SET", "masterauth", ADMIN]);
     }
 }
 
