@@ -147,6 +147,7 @@ fn entries(field: &str, names: &[&str]) -> Vec<String> {
 }
 
 /// Spring's week runs from Monday (1) to Sunday (7), except that a range which starts on Sunday starts at 0.
+/// `SUN-SUN` is the whole week in older Springs and one day in newer ones; the whole week has the ticks of both.
 fn spring_weekdays(field: &str) -> Vec<String> {
     let respell = |entry: String| {
         if let Some((start, end)) = entry.split_once('-') {

@@ -1,0 +1,110 @@
+package dev.onelock.spring;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.scheduling.annotation.Scheduled;
+import reactor.core.publisher.Mono;
+
+class MisuseTest {
+    static Stream<Arguments> misuses() {
+        return Stream.of(
+                arguments(Unscheduled.class, "", "it has no @Scheduled"),
+                arguments(TwoSchedules.class, "", "it has several @Scheduled"),
+                arguments(OneShot.class, "", "no cron, fixedRate or fixedDelay"),
+                arguments(PrivateMethod.class, "", "PrivateMethod.run() of bean"),
+                arguments(StaticMethod.class, "", "static or final method cannot be proxied"),
+                arguments(FinalMethod.class, "", "static or final method cannot be proxied"),
+                arguments(FinalClass.class, "", "a final class cannot be proxied"),
+                arguments(Reactive.class, "", "a reactive result"),
+                arguments(SameName.class, "", "is also named \"job\""),
+                arguments(Configured.class, "name=", "empty"),
+                arguments(Configured.class, "name=${missing}", "${missing}"),
+                arguments(Configured.class, "cron=0 61 * * * *", "not a valid minute"),
+                arguments(Configured.class, "cron=0 0 0 30 2 *", "never fires"),
+                arguments(Configured.class, "zone=Mars/Olympus", "Mars/Olympus"),
+                arguments(Configured.class, "ttl=soon", "ttl: 'soon' is not a valid duration"),
+                arguments(Configured.class, "ttl=0", "ttl must"),
+                arguments(Configured.class, "onelock.url=http://localhost", "InvalidArgumentException"),
+                arguments(Configured.class, "onelock.tls-ca=/no/such.pem", "Cannot read onelock.tls-ca"),
+                arguments(Configured.class, "redis.sentinel.master=main", "sentinel.nodes, or neither"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("misuses")
+    void a_misuse_fails_the_start_up_with_its_cause(Class<?> bean, String property, String cause) {
+        assertThatThrownBy(() -> Apps.start(bean, property, "logging.level.org.springframework=off").close())
+                .hasStackTraceContaining(cause);
+    }
+
+    static class Configured {
+        @Scheduled(cron = "${cron:@daily}", zone = "${zone:}")
+        @RunOnce(value = "${name:job}", ttl = "${ttl:}")
+        public void run() {
+        }
+    }
+
+    static class Unscheduled {
+        @RunOnce("job")
+        public void run() {
+        }
+    }
+
+    static class TwoSchedules {
+        @Scheduled(cron = "@daily")
+        @Scheduled(fixedRate = 1000)
+        @RunOnce("job")
+        public void run() {
+        }
+    }
+
+    static class OneShot {
+        @Scheduled(initialDelay = 1000)
+        @RunOnce("job")
+        public void run() {
+        }
+    }
+
+    static class PrivateMethod {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        private void run() {
+        }
+    }
+
+    static class StaticMethod {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        public static void run() {
+        }
+    }
+
+    static class FinalMethod {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        public final void run() {
+        }
+    }
+
+    static final class FinalClass extends Configured {
+    }
+
+    static class Reactive {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        public Mono<Void> run() {
+            return Mono.empty();
+        }
+    }
+
+    static class SameName extends Configured {
+        @Scheduled(cron = "@hourly")
+        @RunOnce("job")
+        public void other() {
+        }
+    }
+}

@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>org.springframework.boot</groupId>
+    <artifactId>spring-boot-starter-parent</artifactId>
+    <version>3.5.16</version>
+    <relativePath/>
+  </parent>
+  <groupId>example</groupId>
+  <artifactId>spring-rescheduled</artifactId>
+  <version>1</version>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.onelock</groupId>
+      <artifactId>onelock-spring-boot-starter</artifactId>
+      <version>0.1.0</version>
+    </dependency>
+    <dependency><groupId>org.springframework.boot</groupId><artifactId>spring-boot-starter</artifactId></dependency>
+  </dependencies>
+
+  <build>
+    <finalName>spring-rescheduled</finalName>
+    <plugins>
+      <plugin><groupId>org.springframework.boot</groupId><artifactId>spring-boot-maven-plugin</artifactId></plugin>
+    </plugins>
+  </build>
+</project>

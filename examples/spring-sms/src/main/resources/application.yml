@@ -1,0 +1,8 @@
+spring:
+  data:
+    redis:
+      sentinel:
+        master: mymaster
+        nodes: ${SENTINELS:localhost:26379}
+onelock:
+  prefix: "shop:"
