@@ -1,0 +1,123 @@
+//! Takes a lock: in one try, in a fixed number of them, or through the queue.
+
+use std::{sync::Arc, time::Duration};
+
+use redis::{Value, from_redis_value};
+
+use crate::{
+    Error, Lease, Result,
+    attempt::Attempt,
+    clock::Moment,
+    io::{Failure, Reactor, Role},
+    lease::Granted,
+    operate::Holder,
+    scripts,
+    terms::Patience,
+    waiters::{Place, Standing, Wake},
+};
+
+/// How an acquire ended, short of an error.
+pub(crate) enum Acquired {
+    Lease(Lease),
+    /// The holder's id, or the value that it stored.
+    Busy(Vec<u8>),
+}
+
+impl Acquired {
+    pub(crate) fn or_busy(self, name: &str, patience: Patience, waited: Duration) -> Result<Lease> {
+        let holder = match self {
+            Self::Lease(lease) => return Ok(lease),
+            Self::Busy(holder) => Holder::read(&holder, &holder),
+        };
+        Err(match patience {
+            Patience::Queue { wait } => Error::busy(name, holder, format_args!("{wait:?}")),
+            Patience::Retry { wait, .. } if wait <= waited => Error::busy(name, holder, format_args!("{wait:?}")),
+            Patience::Retry { attempts, .. } => Error::busy(name, holder, format_args!("{attempts} attempts")),
+        })
+    }
+}
+
+enum Reply {
+    Granted { fence: u64, sent: Moment },
+    Taken(Standing),
+}
+
+pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result<Acquired> {
+    let (limit, inbox) = match patience {
+        Patience::Queue { wait } if !wait.is_zero() => {
+            let pool = &attempt.engine.transport.pool;
+            let inbox = pool.reactor(Role::Subscriber)?;
+            attempt.entry = attempt.claim.entry(&pool.inbox(&inbox));
+            (attempt.started + wait, Some(inbox))
+        }
+        _ => (attempt.started, None),
+    };
+    let mut place: Option<Place> = None;
+    let mut made = 0;
+    loop {
+        // The try at the end of a wait leaves the queue, and shows that Redis is there: an outage is never Busy.
+        let joining = inbox.as_ref().filter(|_| made == 0 || Moment::now() < limit);
+        made += 1;
+        match ask(attempt, joining).await {
+            Ok(Reply::Granted { fence, sent }) => match attempt.take(fence, sent, None)? {
+                Some(lease) => return Ok(Acquired::Lease(lease)),
+                None => continue,
+            },
+            Ok(Reply::Taken(standing)) => {
+                attempt.present = standing.number != 0;
+                match joining.filter(|_| attempt.present) {
+                    Some(inbox) => place.get_or_insert_with(|| Place::new(attempt, inbox)).stand(standing),
+                    None if attempt.pause(patience, made).await => continue,
+                    None => {
+                        attempt.engine.hub.busy.add();
+                        return Ok(Acquired::Busy(standing.holder));
+                    }
+                }
+            }
+            // A waiter outlasts an outage. Its recheck wakes it when Redis is back.
+            Err(failure) if failure.passes() && joining.is_some() && place.is_some() => {
+                place.iter().for_each(|place| place.interrupted(failure.clone()));
+            }
+            Err(failure) => return Err(attempt.fail(failure).await),
+        }
+        let Some(place) = &place else { continue };
+        match attempt.engine.background.until(limit, place.wake()).await {
+            Some(Wake::Handed { fence, seen }) => {
+                if let Some(granted) = usable_hand_over(attempt, fence, seen) {
+                    return Ok(Acquired::Lease(attempt.settle(granted)));
+                }
+            }
+            Some(Wake::AskAgain) => {}
+            None => place.outage().map_or(Ok(()), Err)?,
+        }
+    }
+}
+
+/// One request. With an inbox it joins the queue if the lock is taken; without, it leaves the queue.
+async fn ask(attempt: &Attempt, inbox: Option<&Arc<Reactor>>) -> Result<Reply, Failure> {
+    let claim = &attempt.claim;
+    let subscribed = inbox.is_some_and(|inbox| attempt.engine.transport.subscriber(inbox, claim.keys.slot).is_some());
+    let listening = match inbox {
+        None => "no",
+        Some(_) if subscribed => "sub",
+        Some(_) => "poll",
+    };
+    let request = claim.asking(&scripts::ACQUIRE, |command| _ = command.arg(&attempt.entry).arg(listening));
+    let answer = attempt.ask(&request, |reply| matches!(reply, Value::Int(_))).await?;
+    Ok(match answer.value {
+        Value::Int(fence) => Reply::Granted { fence: fence as u64, sent: answer.sent },
+        taken => Reply::Taken(Standing::new(from_redis_value(taken)?, answer.sent, subscribed)),
+    })
+}
+
+/// A hand-over that the waiter may use on the notice alone. It happened after `seen`, when a request was sent whose
+/// reply showed the entry still queued. Otherwise the waiter repeats the acquire, which finds its own id.
+fn usable_hand_over(attempt: &Attempt, fence: u64, seen: Moment) -> Option<Granted> {
+    let (claim, topology) = (&attempt.claim, &attempt.engine.transport.topology);
+    let (now, until) = (Moment::now(), seen.trusted_for(claim.terms.hand_over()));
+    let usable = until - now >= claim.terms.hand_over() / 2
+        && claim.terms.renew
+        && claim.is_plain()
+        && topology.known(claim.keys.slot).is_some_and(|node| topology.replicas_now(&node) == Some(0));
+    usable.then_some(Granted { fence, tick: None, at: now, until, now, in_full: false })
+}

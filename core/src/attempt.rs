@@ -1,0 +1,122 @@
+//! A claim on its way to a lease. However that ends, even by being dropped, nothing of it is left in Redis.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use redis::Value;
+
+use crate::{
+    Error, ErrorKind, Lease, LockOptions, Result,
+    claim::Claim,
+    clock::Moment,
+    engine::Engine,
+    id::Id,
+    io::{Failure, Request},
+    keys::Keys,
+    lease::Granted,
+    removal::Removal,
+    terms::{Patience, Terms},
+    transport::{Answer, Errand},
+};
+
+/// How many grants may arrive already expired before the ttl is taken to be too short for this network.
+const MOST_EXPIRED: u32 = 3;
+
+pub(crate) struct Attempt {
+    pub engine: Arc<Engine>,
+    pub claim: Arc<Claim>,
+    pub started: Moment,
+    /// Its member of the queue, or empty.
+    pub entry: String,
+    /// Whether Redis's last reply showed a lock or a queue entry of this claim.
+    pub present: bool,
+    expired: u32,
+    settled: bool,
+}
+
+impl Attempt {
+    pub(crate) fn new(engine: Arc<Engine>, name: &str, options: &LockOptions, scheduled: bool) -> Result<Self> {
+        let claim = Arc::new(Claim {
+            keys: Keys::new(&engine.config().prefix, name)?,
+            terms: Terms::new(options)?,
+            id: Id::new(&engine.origin),
+            token: options.token.as_deref().map(Box::from),
+            scheduled,
+            doubt: Default::default(),
+        });
+        Ok(Self {
+            engine,
+            claim,
+            started: Moment::now(),
+            entry: String::new(),
+            present: false,
+            expired: 0,
+            settled: false,
+        })
+    }
+
+    /// Sends a request that may take the lock; `grants` says of a reply whether it did.
+    pub(crate) async fn ask(&self, request: &Request, grants: fn(&Value) -> bool) -> Result<Answer, Failure> {
+        let transport = &self.engine.transport;
+        transport
+            .run(Errand { grants: Some(grants), ..transport.errand(self.claim.keys.slot, request, &self.claim.doubt) })
+            .await
+    }
+
+    /// Turns the reply to a request made at `sent` into a lease. `None` if it came too late to be of use: ask again.
+    pub(crate) fn take(&mut self, fence: u64, sent: Moment, tick: Option<SystemTime>) -> Result<Option<Lease>> {
+        self.present = true;
+        let (now, until) = (Moment::now(), sent.trusted_for(self.claim.terms.ttl));
+        if now < until {
+            return Ok(Some(self.settle(Granted { fence, tick, at: sent, until, now, in_full: true })));
+        }
+        self.expired += 1;
+        if self.expired < MOST_EXPIRED {
+            return Ok(None);
+        }
+        let message =
+            format!("Redis took {:?} to answer, which outlasts the ttl of {:?}", now - sent, self.claim.terms.ttl);
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+
+    pub(crate) fn settle(&mut self, granted: Granted) -> Lease {
+        self.settled = true;
+        Lease::start(&self.engine, self.claim.clone(), granted, self.started)
+    }
+
+    /// Sleeps before try number `made + 1`. False if there is to be none.
+    pub(crate) async fn pause(&self, patience: Patience, made: u32) -> bool {
+        let Patience::Retry { attempts, delay, wait } = patience else { return false };
+        let left = (self.started + wait) - Moment::now();
+        let again = made < attempts && !left.is_zero();
+        if again {
+            self.engine.background.sleep(delay.min(left)).await;
+        }
+        again
+    }
+
+    /// Fails the call. A grant that replicas did not acknowledge is undone first, while the primary still answers.
+    pub(crate) async fn fail(&mut self, failure: Failure) -> Error {
+        if self.claim.doubt.unacknowledged() {
+            let undo = self.undo();
+            self.engine.background.until(Moment::now() + Duration::from_millis(100), Box::pin(undo.run())).await;
+        }
+        failure.into()
+    }
+
+    fn undo(&mut self) -> Removal {
+        self.settled = true;
+        Removal::undo(self.engine.clone(), self.claim.clone(), &self.entry)
+    }
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        let doubt = &self.claim.doubt;
+        if !self.settled && (self.present || doubt.unanswered() || doubt.unacknowledged()) {
+            drop(self.undo());
+        }
+    }
+}

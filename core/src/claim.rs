@@ -1,0 +1,86 @@
+//! One acquisition's identity, and the requests that are made in its name.
+
+use std::time::Duration;
+
+use redis::Cmd;
+
+use crate::{
+    clock::millis,
+    id::Id,
+    io::{Request, Script},
+    keys::Keys,
+    scripts,
+    terms::Terms,
+    transport::Doubt,
+};
+
+/// Shared by the call that asks for a lock, the lease that comes of it, and the clean-up after either.
+pub(crate) struct Claim {
+    pub keys: Keys,
+    pub id: Id,
+    /// The caller's own token.
+    pub token: Option<Box<str>>,
+    pub terms: Terms,
+    /// Whether it is for a scheduled tick.
+    pub scheduled: bool,
+    /// About the requests that ask for the lock.
+    pub doubt: Doubt,
+}
+
+impl Claim {
+    pub(crate) fn name(&self) -> &str {
+        self.keys.name()
+    }
+
+    pub(crate) fn token(&self) -> &str {
+        self.token.as_deref().unwrap_or(self.id.as_str())
+    }
+
+    /// Whether it needs no helper keys of its own.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.token.is_none() && self.terms.min_hold.is_zero() && !self.scheduled
+    }
+
+    /// This claim as a member of the queue. "x" is the mode: exclusive.
+    pub(crate) fn entry(&self, inbox: &str) -> String {
+        let mut digits = itoa::Buffer::new();
+        ["x", digits.format(millis(self.terms.hand_over())), inbox, self.id.as_str()].join(" ")
+    }
+
+    /// A call of `acquire` or `claim`, which differ in their third and fourth arguments and in what follows.
+    pub(crate) fn asking(&self, script: &'static Script, own_arguments: impl FnOnce(&mut Cmd)) -> Request {
+        let count = if self.is_plain() { 4 } else { 6 + usize::from(self.scheduled) };
+        let mut request = lock_call(script, &self.keys, self.id.uuid_text(), count);
+        request.command.arg(self.id.as_str()).arg(millis(self.terms.expiry()));
+        own_arguments(&mut request.command);
+        if !self.is_plain() {
+            request.command.arg(self.token.as_deref().unwrap_or_default()).arg(millis(self.terms.min_hold));
+        }
+        request
+    }
+
+    /// It declares only keys that exist, or a Cluster would answer TRYAGAIN while the slot migrates.
+    pub(crate) fn renewal(&self, ttl: Duration) -> Request {
+        let mut request = scripts::RENEW.call(1 + usize::from(self.token.is_some()));
+        let owner = self.token.as_ref().map(|_| self.keys.owner());
+        request
+            .command
+            .arg(&**self.keys.lock())
+            .arg(owner)
+            .arg(self.id.as_str())
+            .arg(millis(ttl))
+            .arg(self.token.as_deref());
+        request
+    }
+}
+
+/// A call of a script that takes the first `count` of a lock's keys in their usual order. `uuid` names the marker.
+pub(crate) fn lock_call(script: &'static Script, keys: &Keys, uuid: &str, count: usize) -> Request {
+    let mut request = script.call(count);
+    request.command.arg(&**keys.lock());
+    let helpers = [keys.queue(), keys.fence(), keys.gone(uuid), keys.owner(), keys.hold(), keys.tick()];
+    for helper in helpers.into_iter().take(count - 1) {
+        request.command.arg(helper);
+    }
+    request
+}

@@ -1,0 +1,285 @@
+//! What a client reports: events for listeners and `tracing`, and running counts.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use arc_swap::ArcSwap;
+use async_channel::{Receiver, Sender};
+
+use crate::{clock::nanos, os::Birth};
+
+/// A listener that falls this far behind misses events, and never holds up a lease.
+const BACKLOG: usize = 65_536;
+
+/// What happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventKind {
+    /// A lease was granted.
+    Acquired,
+    /// A holder released its lease.
+    Released,
+    /// A lease ended before its release.
+    Lost,
+    /// A renewal failed, and is being tried again.
+    RenewalFailed,
+    /// A release did not reach Redis, and is being tried again.
+    ReleaseFailed,
+    /// A scheduled call claimed nothing.
+    TickSkipped,
+    /// A server that had been out of reach is back.
+    Reconnected,
+    /// A lease that is still renewing was garbage collected.
+    Leaked,
+    /// Waiters poll, because Redis denies pub/sub.
+    Degraded,
+}
+
+impl EventKind {
+    /// The kind as a stable snake_case word.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Acquired => "acquired",
+            Self::Released => "released",
+            Self::Lost => "lost",
+            Self::RenewalFailed => "renewal_failed",
+            Self::ReleaseFailed => "release_failed",
+            Self::TickSkipped => "tick_skipped",
+            Self::Reconnected => "reconnected",
+            Self::Leaked => "leaked",
+            Self::Degraded => "degraded",
+        }
+    }
+}
+
+/// Something that happened in a client.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The lock's name, if it is about one.
+    pub name: Option<String>,
+    /// For a loss, the [`LossReason`](crate::LossReason)'s word. For a skipped tick: `claimed`, `running` or `late`.
+    pub reason: Option<&'static str>,
+    /// A line for a log.
+    pub message: String,
+    /// The lease's fence, if it is about one.
+    pub fence: Option<u64>,
+    /// For a grant, the time waited. For a release or a loss, the time held.
+    pub duration: Option<Duration>,
+    /// Whether an operator should hear of it.
+    pub warning: bool,
+}
+
+impl Event {
+    pub(crate) fn new(kind: EventKind, name: Option<&str>, message: String) -> Self {
+        Self { kind, name: name.map(String::from), reason: None, message, fence: None, duration: None, warning: false }
+    }
+}
+
+/// Which events a listener wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventFilter {
+    /// Only warnings, so that all goes unreported while all is well.
+    Warnings,
+    /// Every event.
+    All,
+}
+
+/// A queue of one client's events. One made before a fork gets nothing in the child.
+#[derive(Clone)]
+pub struct Events {
+    receiver: Receiver<Event>,
+    birth: Birth,
+}
+
+impl Events {
+    /// The next event, or `None` once the client is closed and its last lease has ended.
+    pub async fn next(&self) -> Option<Event> {
+        if self.birth.forked() { None } else { self.receiver.recv().await.ok() }
+    }
+
+    /// The next event, if one is waiting.
+    pub fn try_next(&self) -> Option<Event> {
+        if self.birth.forked() { None } else { self.receiver.try_recv().ok() }
+    }
+
+    /// Stops listening.
+    pub fn close(&self) {
+        if !self.birth.forked() {
+            self.receiver.close();
+        }
+    }
+}
+
+/// Ends the callbacks of [`Client::on_event`](crate::Client::on_event). Dropping it leaves them running.
+pub struct Subscription(pub(crate) Events);
+
+impl Subscription {
+    /// Ends the callbacks. One that has started may still be running when this returns.
+    pub fn cancel(&self) {
+        self.0.close();
+        while self.0.try_next().is_some() {}
+    }
+}
+
+/// A client's counts and times since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Leases granted, for ticks too.
+    pub acquired: u64,
+    /// Leases released by their holders.
+    pub released: u64,
+    /// Leases that ended before their release.
+    pub lost: u64,
+    /// Acquires that ended with the lock still taken.
+    pub busy: u64,
+    /// Renewals that had to be tried again.
+    pub renewals_failed: u64,
+    /// Scheduled calls that got their tick.
+    pub ticks_claimed: u64,
+    /// Scheduled calls that did not.
+    pub ticks_skipped: u64,
+    /// Times that a server came back in reach.
+    pub reconnects: u64,
+    /// Leases held now.
+    pub held: u64,
+    /// Callers in a queue now.
+    pub waiting: u64,
+    /// The time from asking to the grant, over all grants.
+    pub wait_total: Duration,
+    /// The longest such time.
+    pub wait_max: Duration,
+    /// The time from the grant to the release or loss, over all leases that have ended.
+    pub hold_total: Duration,
+    /// The longest such time.
+    pub hold_max: Duration,
+}
+
+#[derive(Default)]
+pub(crate) struct Count(AtomicU64);
+
+impl Count {
+    pub(crate) fn add(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Times {
+    total_micros: AtomicU64,
+    max_micros: AtomicU64,
+}
+
+impl Times {
+    pub(crate) fn add(&self, time: Duration) {
+        let micros = nanos(time).div_ceil(1_000);
+        self.total_micros.fetch_add(micros, Relaxed);
+        self.max_micros.fetch_max(micros, Relaxed);
+    }
+}
+
+/// Takes no lock, so that it can be shared across a fork.
+#[derive(Default)]
+pub(crate) struct Hub {
+    listeners: ArcSwap<Vec<Arc<Listener>>>,
+    wants_all: AtomicBool,
+    ended: AtomicBool,
+    pub acquired: Count,
+    pub released: Count,
+    pub lost: Count,
+    pub busy: Count,
+    pub renewals_failed: Count,
+    pub ticks_claimed: Count,
+    pub ticks_skipped: Count,
+    pub reconnects: Count,
+    pub waits: Times,
+    pub holds: Times,
+}
+
+struct Listener {
+    sender: Option<Sender<Event>>,
+    filter: EventFilter,
+    birth: Birth,
+}
+
+impl Listener {
+    fn sender(&self) -> Option<&Sender<Event>> {
+        self.sender.as_ref().filter(|sender| !self.birth.forked() && !sender.is_closed())
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if self.birth.forked() {
+            std::mem::forget(self.sender.take());
+        }
+    }
+}
+
+impl Hub {
+    pub(crate) fn listen(&self, filter: EventFilter) -> Events {
+        let ((sender, receiver), birth) = (async_channel::unbounded(), Birth::now());
+        let listener = Arc::new(Listener { sender: Some(sender), filter, birth });
+        self.listeners
+            .rcu(|all| all.iter().filter(|old| old.sender().is_some()).chain([&listener]).cloned().collect::<Vec<_>>());
+        self.wants_all.fetch_or(filter == EventFilter::All, Relaxed);
+        if self.ended.load(Relaxed) {
+            receiver.close();
+        }
+        Events { receiver, birth }
+    }
+
+    /// Builds the event only if someone will see it.
+    pub(crate) fn emit(&self, warning: bool, event: impl FnOnce() -> Event) {
+        let wanted =
+            |listener: &&Arc<Listener>| (warning || listener.filter == EventFilter::All) && listener.sender().is_some();
+        let heard =
+            warning || (self.wants_all.load(Relaxed) && self.listeners.load().iter().any(|listener| wanted(&listener)));
+        if !heard && !tracing::enabled!(target: "onelock", tracing::Level::DEBUG) {
+            return;
+        }
+        let event = Event { warning, ..event() };
+        let (kind, name, reason, fence) = (event.kind.as_str(), event.name.as_deref(), event.reason, event.fence);
+        if warning {
+            tracing::warn!(target: "onelock", kind, name, reason, fence, "{}", event.message);
+        } else {
+            tracing::debug!(target: "onelock", kind, name, reason, fence, "{}", event.message);
+        }
+        for sender in self.listeners.load().iter().filter(wanted).filter_map(|listener| listener.sender()) {
+            if sender.len() < BACKLOG {
+                let _ = sender.try_send(event.clone());
+            }
+        }
+    }
+
+    /// Ends every listener's queue, after the events that are in it.
+    pub(crate) fn end(&self) {
+        self.ended.store(true, Relaxed);
+        self.listeners.load().iter().filter_map(|listener| listener.sender()).for_each(|sender| _ = sender.close());
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        let time = |micros: &AtomicU64| Duration::from_micros(micros.load(Relaxed));
+        Stats {
+            acquired: self.acquired.0.load(Relaxed),
+            released: self.released.0.load(Relaxed),
+            lost: self.lost.0.load(Relaxed),
+            busy: self.busy.0.load(Relaxed),
+            renewals_failed: self.renewals_failed.0.load(Relaxed),
+            ticks_claimed: self.ticks_claimed.0.load(Relaxed),
+            ticks_skipped: self.ticks_skipped.0.load(Relaxed),
+            reconnects: self.reconnects.0.load(Relaxed),
+            held: 0,
+            waiting: 0,
+            wait_total: time(&self.waits.total_micros),
+            wait_max: time(&self.waits.max_micros),
+            hold_total: time(&self.holds.total_micros),
+            hold_max: time(&self.holds.max_micros),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Releases what is still held when the process, or a host's part of it, ends.
+
+use std::{
+    sync::{Arc, Weak, atomic::Ordering},
+    thread,
+    time::Duration,
+};
+
+use arc_swap::ArcSwapOption;
+
+use crate::{clock::Moment, engine::Engine};
+
+/// Leaves room, within a second, for the rest of the exit.
+const LONGEST: Duration = Duration::from_millis(500);
+
+/// Takes no lock, so that it is usable after a fork.
+static ENGINES: ArcSwapOption<Vec<Weak<Engine>>> = ArcSwapOption::const_empty();
+
+pub(crate) fn register(engine: &Arc<Engine>) {
+    ENGINES.rcu(|engines| {
+        let alive = engines.iter().flat_map(|engines| engines.iter()).filter(|other| other.strong_count() > 0);
+        Some(Arc::new(alive.cloned().chain([Arc::downgrade(engine)]).collect::<Vec<_>>()))
+    });
+}
+
+/// The engines of this process, those of closed clients included.
+pub(crate) fn engines() -> Vec<Arc<Engine>> {
+    let engines = ENGINES.load();
+    engines
+        .iter()
+        .flat_map(|engines| engines.iter())
+        .filter_map(Weak::upgrade)
+        .filter(|engine| !engine.birth.forked())
+        .collect()
+}
+
+/// Releases the renewing leases of every client, and takes their waiters out of the queues, in under a second.
+///
+/// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
+pub fn at_exit() {
+    let_go(&engines());
+}
+
+pub(crate) fn let_go(engines: &[Arc<Engine>]) {
+    let limit = Moment::now() + LONGEST;
+    for engine in engines {
+        // Waiters go first, or they would be handed the locks that are released next.
+        engine.waiters.withdraw_all(engine);
+        engine.leases.release_all();
+    }
+    while engines.iter().any(|engine| engine.removals.load(Ordering::SeqCst) > 0) && Moment::now() < limit {
+        thread::sleep(Duration::from_millis(1));
+    }
+}

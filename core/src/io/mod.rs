@@ -1,0 +1,26 @@
+//! Runs the engine's futures and their sockets, on whichever thread is cheapest.
+//!
+//! Waking another thread costs as much as a round trip on a fast network. So a blocking caller turns a [`Reactor`]
+//! itself, an event loop turns one through a [`Driver`], and only what has no thread of its own is left to the
+//! [`Background`].
+
+mod background;
+mod caller;
+mod connection;
+mod dial;
+mod driver;
+mod failure;
+mod pipeline;
+mod reactor;
+mod socket;
+mod tls;
+
+pub(crate) use background::{Background, Timer};
+pub use caller::{Call, block_on};
+pub(crate) use caller::{Host, must_turn};
+pub(crate) use connection::{Connection, Observer, Role};
+pub(crate) use dial::Dialer;
+pub use driver::Driver;
+pub(crate) use failure::{Failure, Trouble};
+pub(crate) use pipeline::{Request, Script};
+pub(crate) use reactor::Reactor;

@@ -1,0 +1,107 @@
+//! All that the engine needs from the operating system beyond `std` and `mio`.
+
+use std::{
+    io,
+    sync::atomic::{AtomicBool, AtomicU64, Ordering},
+    thread,
+};
+
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// The process in which something was made. A forked child has none of its parent's threads, and may find any of its
+/// mutexes locked, so whatever was made before the fork must be left untouched there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Birth(u64);
+
+impl Birth {
+    pub(crate) fn now() -> Self {
+        static HOOKED: AtomicBool = AtomicBool::new(false);
+        if !HOOKED.load(Ordering::Acquire) && !HOOKED.swap(true, Ordering::AcqRel) {
+            hook_fork_and_exit();
+        }
+        Self(FORKS.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn forked(self) -> bool {
+        self.0 != FORKS.load(Ordering::Relaxed)
+    }
+}
+
+#[cfg(unix)]
+fn hook_fork_and_exit() {
+    extern "C" fn forked() {
+        FORKS.fetch_add(1, Ordering::Relaxed);
+    }
+    extern "C" fn exiting() {
+        let _ = std::panic::catch_unwind(crate::exit::at_exit);
+    }
+    // SAFETY: the handler only touches an atomic, which is allowed in a forked child.
+    unsafe { libc::pthread_atfork(None, None, Some(forked)) };
+
+    // A finalizer runs after every `atexit` handler and static destructor, which may still be using a lock.
+    #[cfg(target_os = "linux")]
+    {
+        #[used]
+        #[unsafe(link_section = ".fini_array.00101")]
+        static FINALIZER: extern "C" fn() = exiting;
+        // Without a reference the linker would leave it in a static archive.
+        std::hint::black_box(&FINALIZER);
+    }
+    #[cfg(not(target_os = "linux"))]
+    // SAFETY: the handler takes no arguments and does not unwind.
+    unsafe {
+        libc::atexit(exiting)
+    };
+}
+
+/// Windows has no fork, and stops our threads before a library's exit handlers run: hosts call `at_exit` themselves.
+#[cfg(not(unix))]
+fn hook_fork_and_exit() {}
+
+/// Nanoseconds on a monotonic clock that runs through suspend, as Redis's expiries do.
+#[cfg(unix)]
+pub(crate) fn uptime() -> u64 {
+    #[cfg(target_os = "linux")]
+    const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
+    #[cfg(not(target_os = "linux"))]
+    const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place to write to, and the clock exists on this system.
+    unsafe { libc::clock_gettime(CLOCK, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Nanoseconds on a monotonic clock that runs through suspend, as Redis's expiries do.
+#[cfg(not(unix))]
+pub(crate) fn uptime() -> u64 {
+    static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
+    START.elapsed().as_nanos() as u64
+}
+
+/// Whether a socket must be read until it would block before it reports readiness again.
+pub(crate) const MUST_DRAIN: bool = cfg!(windows);
+
+/// Starts a thread that takes none of the signals meant for the host.
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let started = thread::Builder::new().name(name.into()).spawn(|| {
+        block_signals();
+        work();
+    });
+    started.map(drop)
+}
+
+#[cfg(unix)]
+fn block_signals() {
+    // SAFETY: an all-zero `sigset_t` is valid, and each call gets a pointer to that live set.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigfillset(&mut signals);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPROF] {
+            libc::sigdelset(&mut signals, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
+    }
+}
+
+#[cfg(not(unix))]
+fn block_signals() {}

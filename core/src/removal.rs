@@ -1,0 +1,138 @@
+//! Takes a claim out of Redis: the release of a lease, or the clean-up after an acquire that was given up.
+
+use std::{
+    future::poll_fn,
+    sync::{Arc, atomic::Ordering},
+    task::Poll,
+    time::Duration,
+};
+
+use redis::Value;
+
+use crate::{
+    Event, EventKind, LossReason, Outcome,
+    claim::{Claim, lock_call},
+    clock::{Moment, millis},
+    engine::Engine,
+    error::Quoted,
+    io::{Failure, Request},
+    lease::verdict,
+    scripts,
+    transport::Doubt,
+};
+
+/// How long an id stays refused, against a request of its own that is still on its way.
+const MARKER: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_millis(200);
+
+/// Once made it is carried out: dropped unfinished, it goes on in the background until `give_up`.
+pub(crate) struct Removal(Option<Job>);
+
+struct Job {
+    engine: Arc<Engine>,
+    claim: Arc<Claim>,
+    request: Request,
+    doubt: Arc<Doubt>,
+    give_up: Moment,
+}
+
+impl Removal {
+    /// The release of a lease whose key lasts until about `expiry`.
+    pub(crate) fn release(engine: Arc<Engine>, claim: Arc<Claim>, outcome: Outcome, expiry: Moment) -> Self {
+        let marked = claim.doubt.unanswered();
+        Self::new(engine, claim, (outcome.as_str(), marked, ""), expiry)
+    }
+
+    /// Undoes whatever an acquire did: its lock, its tick and its `entry` in the queue.
+    pub(crate) fn undo(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
+        let (marked, give_up) = (claim.doubt.unanswered(), Moment::now() + claim.terms.expiry().max(MARKER / 2));
+        Self::new(engine, claim, ("undo", marked, entry), give_up)
+    }
+
+    /// The same for a waiter whose call is still running, and must not get back in.
+    pub(crate) fn bar(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
+        Self::new(engine, claim, ("undo", true, entry), Moment::now() + MARKER / 2)
+    }
+
+    fn new(
+        engine: Arc<Engine>,
+        claim: Arc<Claim>,
+        (outcome, marked, entry): (&str, bool, &str),
+        give_up: Moment,
+    ) -> Self {
+        let plain = claim.is_plain() && !marked && entry.is_empty();
+        let mut request = lock_call(&scripts::RELEASE, &claim.keys, claim.id.uuid_text(), if plain { 3 } else { 7 });
+        request.command.arg(claim.id.as_str());
+        if !plain {
+            let marker_ms = if marked { millis(MARKER) } else { 0 };
+            request.command.arg(claim.token.as_deref().unwrap_or_default()).arg(outcome).arg(marker_ms).arg(entry);
+        }
+        engine.removals.fetch_add(1, Ordering::SeqCst);
+        Self(Some(Job { engine, claim, request, doubt: Arc::default(), give_up }))
+    }
+
+    /// Tries for the client's timeout, and leaves the rest to the background. Says why, if the lock was not ours.
+    pub(crate) async fn run(mut self) -> Option<LossReason> {
+        let job = self.0.as_ref()?;
+        match job.send().await {
+            Ok(reply) => {
+                // An earlier try may be what removed it.
+                let loss =
+                    verdict(&reply).err().filter(|&reason| reason == LossReason::Revoked || !job.doubt.unanswered());
+                self.0 = None;
+                loss
+            }
+            Err(failure) => {
+                let (name, cause) = (job.claim.name(), failure.message);
+                let message = format!(
+                    "lock {} could not be released, and stays taken until a retry works or it expires: {cause}",
+                    Quoted(name)
+                );
+                job.engine.hub.emit(true, || Event::new(EventKind::ReleaseFailed, Some(name), message));
+                None
+            }
+        }
+    }
+
+    /// Returns once the request is on the caller's connection, where the caller's next request follows it in order.
+    pub(crate) async fn post(self) {
+        let Some(job) = &self.0 else { return };
+        let (background, doubt) = (job.engine.background.clone(), job.doubt.clone());
+        let mut run = Box::pin(self.run());
+        let finished = poll_fn(|cx| match run.as_mut().poll(cx) {
+            Poll::Pending if !doubt.unanswered() => Poll::Pending,
+            polled => Poll::Ready(polled.is_ready()),
+        });
+        if !finished.await {
+            background.spawn(async { _ = run.await });
+        }
+    }
+}
+
+impl Job {
+    async fn send(&self) -> Result<Value, Failure> {
+        let transport = &self.engine.transport;
+        Ok(transport.run(transport.errand(self.claim.keys.slot, &self.request, &self.doubt)).await?.value)
+    }
+
+    async fn persist(self) {
+        // One try even past the expiry, for the sake of the tick's record.
+        while self.send().await.is_err() && Moment::now() < self.give_up {
+            self.engine.background.sleep(RETRY).await;
+        }
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.engine.removals.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+impl Drop for Removal {
+    fn drop(&mut self) {
+        if let Some(job) = self.0.take().filter(|job| !job.engine.birth.forked()) {
+            job.engine.background.clone().spawn(job.persist());
+        }
+    }
+}

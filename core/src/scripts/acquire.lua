@@ -1,0 +1,32 @@
+-- Takes the lock, or else joins its queue as `entry` (`listening` is "sub" or "poll") or leaves it ("no").
+-- Returns the fence, or {the entry's number or 0, the holder's ms left, the holder}.
+local entry, listening = ARGV[3], ARGV[4]
+
+if redis.call('EXISTS', gone) == 1 then
+  return {0, 0, ''}
+end
+
+local holder = redis.call('GET', lock)
+if holder and owns(holder, id, token, owner) then
+  -- A repeat. The caller counts its deadline from this request, so the expiry must be a full one from here.
+  return grant(clock(), math.max(ttl_ms, redis.call('PTTL', lock)))
+end
+holder = holder or serve(id)
+if not holder then
+  return grant(clock(), ttl_ms)
+end
+
+local number = 0
+if listening ~= 'no' then
+  local now = clock()
+  number = redis.call('ZSCORE', queue, entry)
+  if not number then
+    number = next_fence(now)
+    redis.call('ZADD', queue, number, entry)
+  end
+  local _, inbox = parse(entry)
+  beat(now, inbox, listening)
+elseif entry ~= '' then
+  leave(entry)
+end
+return {tonumber(number), redis.call('PTTL', lock), string.sub(holder, 1, 400)}

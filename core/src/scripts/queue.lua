@@ -1,0 +1,63 @@
+-- The queue is a sorted set. A waiter is "<mode> <hand-over ms> <inbox> <id>", scored by a number that never repeats.
+-- Its client's heartbeat is "sub <inbox>" or "poll <inbox>", scored by minus the millisecond at which it lapses.
+
+-- Says that the waiters of `inbox` are alive. `listening` is "sub" if it is subscribed, else "poll".
+local function beat(now, inbox, listening)
+  redis.call('ZREM', queue, (listening == 'sub' and 'poll ' or 'sub ') .. inbox)
+  redis.call('ZADD', queue, string.format('-%.0f', now / 1000 + 4000), listening .. ' ' .. inbox)
+  redis.call('PEXPIRE', queue, '30000')
+end
+
+local function first_waiters(count)
+  return redis.call('ZRANGEBYSCORE', queue, '0', '+inf', 'WITHSCORES', 'LIMIT', '0', count)
+end
+
+local function leave(entry)
+  if redis.call('ZREM', queue, entry) == 1 and not first_waiters('1')[1] then
+    redis.call('DEL', queue)
+  end
+end
+
+local function parse(entry)
+  return string.match(entry, '^%S+ (%d+) (%S+) (.+)$')
+end
+
+-- Returns how many connections got the notice, or an error where publishing is denied.
+local function notify(inbox, notice)
+  local prefix = string.match(fence, '^(.*)onelock:{%d+}:fence$')
+  return redis.pcall('PUBLISH', prefix .. 'onelock:inbox:' .. inbox, notice)
+end
+
+-- Hands a free lock to the first live waiter, and returns its id. Returns false where the lock stays free: nobody is
+-- waiting, or the turn is that of `me`.
+local function serve(me)
+  local now
+  while true do
+    local first = first_waiters('2')
+    if not first[1] then
+      return false
+    end
+    now = now or clock()
+    local hand_over_ms, inbox, waiter = parse(first[1])
+    local beats = redis.call('ZMSCORE', queue, 'sub ' .. inbox, 'poll ' .. inbox)
+    if first[3] then
+      redis.call('ZREM', queue, first[1])
+    else
+      redis.call('DEL', queue)
+    end
+    if waiter == me then
+      return false
+    end
+    if -(beats[1] or beats[2] or 0) > now / 1000 then
+      local granted = next_fence(now)
+      redis.call('SET', lock, waiter, 'PX', hand_over_ms)
+      if notify(inbox, string.format('%.0f %s %s', first[2], granted, waiter)) ~= 0 or not beats[1] then
+        return waiter
+      end
+      -- It had subscribed and its connection is gone, so all of that client's waiters are passed over.
+      redis.call('DEL', lock)
+      redis.call('ZREM', queue, 'sub ' .. inbox)
+    end
+  end
+end
+

@@ -1,0 +1,154 @@
+//! A client's connections: at most one for each reactor, role and server.
+
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    time::Duration,
+};
+
+use redis::{Cmd, Value};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    address::Address,
+    clock::Moment,
+    config::Config,
+    io::{Background, Connection, Dialer, Failure, Host, Observer, Reactor, Role},
+    keys,
+    sync::Mutex,
+};
+
+/// How long a failed dial answers for those that would follow it.
+const REDIAL: Duration = Duration::from_millis(40);
+/// The same for a subscription that Redis denies, which waiters can do without.
+const RESUBSCRIBE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Pool {
+    pub config: Arc<Config>,
+    pub background: Arc<Background>,
+    dialer: Arc<Dialer>,
+    observer: Weak<dyn Observer>,
+    /// Makes this client's inboxes differ from every other client's.
+    id: String,
+    /// Blocked callers wait for replies on one reactor and for notices on another, so that a thread which waits long
+    /// for a lock does not come between other callers and their replies.
+    for_calls: OnceLock<Arc<Reactor>>,
+    for_notices: OnceLock<Arc<Reactor>>,
+    /// `None` once closed.
+    connections: Mutex<Option<Connections>>,
+}
+
+type Connections = FxHashMap<(u64, Role, Address), Arc<Connection>>;
+
+impl Pool {
+    pub(super) fn new(config: Arc<Config>, background: Arc<Background>, observer: Weak<dyn Observer>) -> Arc<Self> {
+        Arc::new(Self {
+            dialer: Dialer::new(config.clone()),
+            config,
+            background,
+            observer,
+            id: format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1),
+            for_calls: OnceLock::new(),
+            for_notices: OnceLock::new(),
+            connections: Mutex::new(Some(Connections::default())),
+        })
+    }
+
+    /// The reactor that whoever polls the current future would turn for connections of `role`.
+    pub(crate) fn reactor(&self, role: Role) -> Result<Arc<Reactor>, Failure> {
+        let shared = match (Host::current(), role) {
+            (Host::Loop(reactor), Role::Calls | Role::Subscriber) => return Ok(reactor),
+            (Host::Caller(_), Role::Calls) => &self.for_calls,
+            (Host::Caller(_), Role::Subscriber) => &self.for_notices,
+            _ => return Ok(self.background.reactor().clone()),
+        };
+        match shared.get() {
+            Some(reactor) => Ok(reactor.clone()),
+            None => Reactor::new(false).map(|reactor| shared.get_or_init(|| reactor).clone()),
+        }
+    }
+
+    /// The name under which waiters on `reactor` get their notices.
+    pub(crate) fn inbox(&self, reactor: &Reactor) -> String {
+        [&self.id, ".", itoa::Buffer::new().format(reactor.id)].concat()
+    }
+
+    /// The connection as it is, without dialing.
+    pub(crate) fn peek(&self, reactor: &Reactor, role: Role, address: &Address) -> Option<Arc<Connection>> {
+        self.connections.lock().as_ref()?.get(&(reactor.id, role, address.clone())).cloned()
+    }
+
+    /// The connection, which may still be dialing or may have just failed to.
+    pub(crate) fn get(&self, reactor: Arc<Reactor>, role: Role, address: &Address) -> Result<Arc<Connection>, Failure> {
+        let key = (reactor.id, role, address.clone());
+        let login = self.config.login.load();
+        let login = if role == Role::Sentinel { &self.config.sentinel_login } else { &*login };
+        let mut guard = self.connections.lock();
+        let connections = guard.as_mut().ok_or_else(|| Failure::passing("the client is closed"))?;
+        if let Some(connection) = connections.get(&key).filter(|connection| serves(connection, login)) {
+            return Ok(connection.clone());
+        }
+        let channel = (role == Role::Subscriber).then(|| keys::channel(&self.config.prefix, &self.inbox(&reactor)));
+        let place = (reactor, role, address.clone());
+        let connection = Connection::new(place, login.clone(), self.config.wait_slice(), self.observer.clone());
+        let replaced = connections.insert(key, connection.clone());
+        // Event loops come and go, and their connections must not keep their reactors alive.
+        connections.retain(|_, other| other.ending().is_none_or(|ending| is_recent(other.role, ending)));
+        drop(guard);
+        if let Some(replaced) = replaced {
+            replaced.retire();
+        }
+        self.dialer.dial(&connection, channel);
+        Ok(connection)
+    }
+
+    /// One command about the deployment, with no retry. An error reply is a failure too.
+    pub(crate) async fn ask(
+        &self,
+        role: Role,
+        address: &Address,
+        command: &mut Cmd,
+        patience: Duration,
+    ) -> Result<Value, Failure> {
+        let connection = self.get(self.background.reactor().clone(), role, address)?;
+        let limit = Moment::now() + patience;
+        let silent = || Failure::passing(format_args!("Redis at {address} did not answer in time"));
+        self.background.until(limit, connection.dialed()).await.ok_or_else(silent)?;
+        let reply = self.background.until(limit, connection.send(&command.into(), 0, false)?).await;
+        match reply.ok_or_else(silent).inspect_err(|failure| connection.fail(failure.clone()))??.value {
+            Value::ServerError(error) => Err(Failure::reply(address, &error)),
+            value => Ok(value),
+        }
+    }
+
+    /// Ends the connections to a server that is no longer a primary, so that what waits on them goes elsewhere.
+    pub(crate) fn abandon(&self, address: &Address) {
+        let failure = Failure::passing(format_args!("Redis at {address} is no longer the primary"));
+        let connections: Vec<_> = self.connections.lock().iter().flat_map(Connections::values).cloned().collect();
+        for connection in connections.iter().filter(|connection| connection.address == *address) {
+            connection.fail(failure.clone());
+        }
+    }
+
+    pub(crate) fn close(&self) {
+        let connections = self.connections.lock().take();
+        connections.iter().flat_map(Connections::values).for_each(|connection| connection.retire());
+    }
+}
+
+fn serves(connection: &Connection, login: &Arc<crate::config::Login>) -> bool {
+    let same_login = Arc::ptr_eq(&connection.login, login);
+    match connection.ending() {
+        Some(ending) => same_login && is_recent(connection.role, ending),
+        // New credentials take over when that costs no request and no waiter's place.
+        None => same_login || connection.role == Role::Subscriber || (connection.is_open() && !connection.is_idle()),
+    }
+}
+
+fn is_recent(role: Role, (failure, at): (Failure, Option<Moment>)) -> bool {
+    let pause = match role {
+        _ if failure.passes() => REDIAL,
+        Role::Subscriber => RESUBSCRIBE,
+        _ => Duration::ZERO,
+    };
+    at.is_some_and(|at| Moment::now() < at + pause)
+}
