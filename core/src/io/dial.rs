@@ -76,8 +76,10 @@ impl Dialer {
         {
             let Failure { trouble, message } = Failure::reply(address, &error);
             let pattern = format!("&{}onelock:*", self.config.prefix);
-            let advice =
-                format_args!("{message}; allow +subscribe, +publish and {} for instant wake-ups", Quoted(&pattern));
+            let advice = format_args!(
+                "{message}; allow +subscribe, +publish, +pubsub|numsub and {} for instant wake-ups",
+                Quoted(&pattern)
+            );
             return Err(Failure::new(trouble, advice));
         }
         Ok(link)

@@ -22,10 +22,8 @@ local function parse(entry)
   return string.match(entry, '^%S+ (%d+) (%S+) (.+)$')
 end
 
--- Returns how many connections got the notice, or an error where publishing is denied.
-local function notify(inbox, notice)
-  local prefix = string.match(fence, '^(.*)onelock:{%d+}:fence$')
-  return redis.pcall('PUBLISH', prefix .. 'onelock:inbox:' .. inbox, notice)
+local function channel(inbox)
+  return string.match(fence, '^(.*)onelock:{%d+}:fence$') .. 'onelock:inbox:' .. inbox
 end
 
 -- Hands a free lock to the first live waiter, and returns its id. Returns false where the lock stays free: nobody is
@@ -49,13 +47,16 @@ local function serve(me)
       return false
     end
     if -(beats[1] or beats[2] or 0) > now / 1000 then
-      local granted = next_fence(now)
-      redis.call('SET', lock, waiter, 'PX', hand_over_ms)
-      if notify(inbox, string.format('%.0f %s %s', first[2], granted, waiter)) ~= 0 or not beats[1] then
+      -- This is settled before the notice goes out, and a notice is never taken back: PUBLISH also reaches other nodes,
+      -- whose subscribers it does not count. Where pub/sub is denied, the waiter's recheck finds the lock.
+      local notices = channel(inbox)
+      if not beats[1] or redis.pcall('PUBSUB', 'NUMSUB', notices)[2] ~= 0 then
+        local granted = next_fence(now)
+        redis.call('SET', lock, waiter, 'PX', hand_over_ms)
+        redis.pcall('PUBLISH', notices, string.format('%.0f %s %s', first[2], granted, waiter))
         return waiter
       end
       -- It had subscribed and its connection is gone, so all of that client's waiters are passed over.
-      redis.call('DEL', lock)
       redis.call('ZREM', queue, 'sub ' .. inbox)
     end
   end

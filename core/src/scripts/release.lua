@@ -37,7 +37,7 @@ if ours then
     local first = first_waiters('1')[1]
     if first then
       local _, inbox, waiter = parse(first)
-      notify(inbox, '0 0 ' .. waiter)
+      redis.pcall('PUBLISH', channel(inbox), '0 0 ' .. waiter)
     end
   end
 end
