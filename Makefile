@@ -27,6 +27,7 @@ export ONELOCK_TESTBED := $(BUILD)/bin/onelock-testbed
 PARTS := rust cli c python node java spring
 
 include tools/rules.mk
+include core/rules.mk
 include $(wildcard bindings-*/rules.mk bindings-java/*/rules.mk cli/rules.mk tests/rules.mk tests/*/rules.mk)
 include $(wildcard bench/rules.mk docs/rules.mk examples/rules.mk)
 
