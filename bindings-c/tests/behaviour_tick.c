@@ -1,0 +1,93 @@
+/* The behaviour suite: scheduled jobs. */
+#include "harness.h"
+
+#include <time.h>
+#include <unistd.h>
+
+TEST(a_tick_runs_once) {
+    onelock_schedule *yearly, *given;
+    onelock_lease *lease;
+    int runs = 0;
+    OK(onelock_schedule_cron("@yearly", "Europe/Paris", &yearly));
+    OK(onelock_schedule_set_max_late(yearly, INT64_C(400) * 86400 * 1000));
+    OK(onelock_once(a, "job", yearly, NULL, count_run, &runs));
+    EXPECT(SKIPPED, onelock_once(b, "job", yearly, NULL, count_run, &runs));
+    CHECK(runs == 1);
+
+    int64_t scheduled = (int64_t)time(NULL) * 1000, tick;
+    OK(onelock_schedule_tick(scheduled, &given));
+    OK(onelock_claim_tick(a, "other", given, NULL, &lease));
+    OK(onelock_lease_tick(lease, &tick));
+    CHECK(tick == scheduled);
+    OK(onelock_lease_free(lease));
+    EXPECT(SKIPPED, onelock_claim_tick(b, "other", given, NULL, &lease));
+    OK(onelock_schedule_free(yearly));
+    OK(onelock_schedule_free(given));
+}
+
+static void runs_are_spaced(onelock_schedule *schedule, const char *name) {
+    int runs = 0;
+    int64_t started = now_ms();
+    EVENTUALLY(onelock_once(runs % 2 ? a : b, name, schedule, NULL, count_run, &runs) == ONELOCK_OK && runs == 3);
+    CHECK(now_ms() - started >= 500 && stats(a).ticks_skipped > 0);
+    OK(onelock_schedule_free(schedule));
+}
+
+TEST(every_runs_once_a_period) {
+    onelock_schedule *schedule;
+    OK(onelock_schedule_every(300, &schedule));
+    runs_are_spaced(schedule, "every");
+    OK(onelock_schedule_delay(300, &schedule));
+    runs_are_spaced(schedule, "delay");
+}
+
+TEST(a_bad_schedule_fails_when_declared) {
+    onelock_schedule *schedule = NULL;
+    EXPECT(INVALID_ARGUMENT, onelock_schedule_cron("61 * * * *", NULL, &schedule));
+    EXPECT(INVALID_ARGUMENT, onelock_schedule_cron("* * * * *", "Mars/Olympus", &schedule));
+    CHECK(strstr(onelock_last_error(), "Mars/Olympus"));
+    EXPECT(INVALID_ARGUMENT, onelock_schedule_every(0, &schedule));
+    CHECK(schedule == NULL);
+}
+
+TEST(an_outage_is_not_a_skipped_tick) {
+    onelock_client *client = connect_to_nothing();
+    onelock_schedule *schedule;
+    int runs = 0;
+    OK(onelock_schedule_every(1000, &schedule));
+    EXPECT(UNAVAILABLE, onelock_once(client, "job", schedule, NULL, count_run, &runs));
+    CHECK(runs == 0);
+    OK(onelock_schedule_free(schedule));
+    OK(onelock_client_free(client));
+}
+
+TEST(inspect_shows_holder_waiters_and_last_run) {
+    onelock_schedule *schedule;
+    onelock_lease *lease;
+    onelock_info *info;
+    OK(onelock_inspect(b, "job", &info));
+    CHECK(!info->holder && !info->last_run && info->remaining_ms == -1);
+    OK(onelock_info_free(info));
+
+    OK(onelock_schedule_every(60000, &schedule));
+    OK(onelock_claim_tick(a, "job", schedule, NULL, &lease));
+    struct waiter *waiter = start_waiter(b, "job", NULL);
+    EVENTUALLY(waiters("job") == 1);
+    OK(onelock_inspect(b, "job", &info));
+    SAME(info->name, "job");
+    SAME(info->holder->token, token(lease));
+    SAME(info->holder->state, "held");
+    SAME(info->last_run->outcome, "running");
+    CHECK(*info->holder->host && info->holder->pid == (uint32_t)getpid() && info->remaining_ms > 0);
+    OK(onelock_info_free(info));
+
+    OK(onelock_lease_finish(lease, false));
+    OK(join_waiter(waiter, NULL));
+    OK(onelock_inspect(b, "job", &info));
+    SAME(info->last_run->outcome, "failed");
+    CHECK(!info->holder && info->last_run->pid == (uint32_t)getpid() && info->last_run->tick_ms > 0);
+    CHECK(info->last_run->started_ms > 0 && info->last_run->ended_ms >= info->last_run->started_ms);
+    OK(onelock_info_free(info));
+    OK(onelock_lease_free(lease));
+    OK(onelock_schedule_free(schedule));
+}

@@ -1,0 +1,720 @@
+/* onelock: a fair, fenced, self-renewing distributed lock on Redis.
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Conventions
+ * - A call returns an onelock_status. Its outputs come last, and are written only on ONELOCK_OK.
+ *   After any other status, onelock_last_error() says what happened.
+ * - A pointer may be NULL only where that is said; otherwise NULL is ONELOCK_INVALID_ARGUMENT.
+ *   Every _free function accepts NULL.
+ * - Text is NUL-terminated UTF-8, and is copied if it is needed after the call.
+ * - Durations are milliseconds. Points in time are milliseconds since the Unix epoch.
+ * - Handles may be shared between threads, but must not be freed while another thread uses them.
+ * - Structs are filled by the library, and may gain fields at their end.
+ * - A callback must return: it may not throw or longjmp. No function is async-signal-safe.
+ */
+
+#ifndef ONELOCK_H
+#define ONELOCK_H
+
+/* Generated from bindings-c/src by `make header-c`. Do not edit. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * A wait with no limit.
+ */
+#define ONELOCK_FOREVER 9223372036854775807
+
+/**
+ * How a call ended.
+ */
+typedef enum onelock_status {
+    /**
+     * The call succeeded, and wrote its outputs.
+     */
+    ONELOCK_OK = 0,
+    /**
+     * Someone else held the lock for the whole wait.
+     */
+    ONELOCK_BUSY = 1,
+    /**
+     * The lease ended before its holder released it.
+     */
+    ONELOCK_LOST = 2,
+    /**
+     * Redis did not answer, or replicas did not acknowledge, in time.
+     */
+    ONELOCK_UNAVAILABLE = 3,
+    /**
+     * Redis refused: password, ACL, out of memory, read-only, a key of another type.
+     */
+    ONELOCK_REJECTED = 4,
+    /**
+     * An argument is NULL, out of range or malformed.
+     */
+    ONELOCK_INVALID_ARGUMENT = 5,
+    /**
+     * The client was closed.
+     */
+    ONELOCK_CLOSED = 6,
+    /**
+     * The wait was ended by onelock_cancel_trigger.
+     */
+    ONELOCK_CANCELLED = 7,
+    /**
+     * The tick is not this caller's to run.
+     */
+    ONELOCK_SKIPPED = 8,
+    /**
+     * The work given to onelock_with_lock or onelock_once returned a value other than 0.
+     */
+    ONELOCK_WORK_FAILED = 9,
+    /**
+     * A fault in onelock itself.
+     */
+    ONELOCK_INTERNAL = 10,
+} onelock_status;
+
+/**
+ * Ends waits from another thread; see onelock_options_set_cancel.
+ */
+typedef struct onelock_cancel onelock_cancel;
+
+/**
+ * Talks to one Redis deployment. One client serves all threads, and works in both processes after a fork.
+ */
+typedef struct onelock_client onelock_client;
+
+/**
+ * Options for onelock_client_new. What is not set comes from the URL, or has its default.
+ */
+typedef struct onelock_client_options onelock_client_options;
+
+/**
+ * One grant of a lock. It belongs to no thread.
+ */
+typedef struct onelock_lease onelock_lease;
+
+/**
+ * Options for taking a lock, for any number of calls. The call that takes the lock checks them.
+ */
+typedef struct onelock_options onelock_options;
+
+/**
+ * When a job is due, for onelock_once and onelock_claim_tick. It is checked when it is made.
+ */
+typedef struct onelock_schedule onelock_schedule;
+
+/**
+ * A callback that listens to a client's events.
+ */
+typedef struct onelock_subscription onelock_subscription;
+
+/**
+ * Work done under a lock. It returns 0 for success. `lease` is only lent to it.
+ */
+typedef int (*onelock_work_fn)(const struct onelock_lease *lease, void *user);
+
+/**
+ * Something that happened in a client.
+ */
+typedef struct onelock_event {
+    /**
+     * "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected" or
+     * "degraded". More may be added.
+     */
+    const char *kind;
+    /**
+     * The lock's name, or NULL.
+     */
+    const char *name;
+    /**
+     * Why a lease was lost or a tick skipped, as one word, or NULL.
+     */
+    const char *reason;
+    /**
+     * A line for a log.
+     */
+    const char *message;
+    /**
+     * The lease's fence, or 0.
+     */
+    uint64_t fence;
+    /**
+     * How long the lock was waited for or held, or -1.
+     */
+    int64_t duration_ms;
+    /**
+     * Whether it should be logged as a warning.
+     */
+    bool warning;
+} onelock_event;
+
+/**
+ * Told of an event, which lasts until it returns.
+ */
+typedef void (*onelock_event_fn)(const struct onelock_event *event, void *user);
+
+/**
+ * Counts and times since a client was made.
+ */
+typedef struct onelock_stats {
+    /**
+     * Leases granted.
+     */
+    uint64_t acquired;
+    /**
+     * Leases released.
+     */
+    uint64_t released;
+    /**
+     * Leases lost.
+     */
+    uint64_t lost;
+    /**
+     * Calls that found the lock taken to the end of their wait.
+     */
+    uint64_t busy;
+    /**
+     * Renewals that failed.
+     */
+    uint64_t renewals_failed;
+    /**
+     * Ticks claimed.
+     */
+    uint64_t ticks_claimed;
+    /**
+     * Ticks skipped.
+     */
+    uint64_t ticks_skipped;
+    /**
+     * Connections made again.
+     */
+    uint64_t reconnects;
+    /**
+     * Leases held now.
+     */
+    uint64_t held;
+    /**
+     * Calls waiting now.
+     */
+    uint64_t waiting;
+    /**
+     * All the time spent waiting for locks.
+     */
+    double wait_total_ms;
+    /**
+     * The longest wait.
+     */
+    double wait_max_ms;
+    /**
+     * All the time that locks were held.
+     */
+    double hold_total_ms;
+    /**
+     * The longest hold.
+     */
+    double hold_max_ms;
+} onelock_stats;
+
+/**
+ * Who holds a lock.
+ */
+typedef struct onelock_holder {
+    /**
+     * The value stored in the lock.
+     */
+    const char *token;
+    /**
+     * "held", "foreign" (taken by another library), "revoked" or "min_hold".
+     */
+    const char *state;
+    /**
+     * The holder's host, or NULL if it is not known.
+     */
+    const char *host;
+    /**
+     * The holder's process id, or 0 if it is not known.
+     */
+    uint32_t pid;
+} onelock_holder;
+
+/**
+ * The last claimed tick of a job.
+ */
+typedef struct onelock_run {
+    /**
+     * The scheduled time.
+     */
+    int64_t tick_ms;
+    /**
+     * When the run started.
+     */
+    int64_t started_ms;
+    /**
+     * When it ended, or 0 if that is not known.
+     */
+    int64_t ended_ms;
+    /**
+     * "running", "succeeded", "failed" or "lost".
+     */
+    const char *outcome;
+    /**
+     * The host that ran it, or NULL if it is not known.
+     */
+    const char *host;
+    /**
+     * The process that ran it, or 0 if it is not known.
+     */
+    uint32_t pid;
+} onelock_run;
+
+/**
+ * The state of a lock. All that it points to lasts until onelock_info_free.
+ */
+typedef struct onelock_info {
+    /**
+     * The lock's name, without the prefix.
+     */
+    const char *name;
+    /**
+     * NULL when the lock is free.
+     */
+    const struct onelock_holder *holder;
+    /**
+     * The time until the lock expires, or -1 if it is free or has no expiry.
+     */
+    int64_t remaining_ms;
+    /**
+     * How many wait for it.
+     */
+    uint64_t waiters;
+    /**
+     * NULL when no tick is on record.
+     */
+    const struct onelock_run *last_run;
+} onelock_info;
+
+/**
+ * Told of a loss. `reason` is "expired", "unreachable", "gone", "revoked", "max_hold" or "forked".
+ * The text lasts until it returns.
+ */
+typedef void (*onelock_lost_fn)(const char *reason, const char *message, void *user);
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Takes the lock `name`, waiting in turn for it. `options` may be NULL. Free the lease with onelock_lease_free.
+ */
+enum onelock_status onelock_acquire(const struct onelock_client *client,
+                                    const char *name,
+                                    const struct onelock_options *options,
+                                    struct onelock_lease **lease);
+
+/**
+ * Takes the lock if it is free and nobody waits for it, and is ONELOCK_BUSY otherwise. `options` may be NULL.
+ */
+enum onelock_status onelock_try_acquire(const struct onelock_client *client,
+                                        const char *name,
+                                        const struct onelock_options *options,
+                                        struct onelock_lease **lease);
+
+/**
+ * Takes the lock, calls `work` on this thread, and releases. It is ONELOCK_WORK_FAILED if `work` did not return 0,
+ * and otherwise ONELOCK_LOST if the lease was lost meanwhile. `options` and `user` may be NULL.
+ */
+enum onelock_status onelock_with_lock(const struct onelock_client *client,
+                                      const char *name,
+                                      const struct onelock_options *options,
+                                      onelock_work_fn work,
+                                      void *user);
+
+/**
+ * Claims the schedule's present tick, with a lease for running it. It is ONELOCK_SKIPPED if the tick is taken or an
+ * earlier run still holds the lock. `options` may be NULL.
+ */
+enum onelock_status onelock_claim_tick(const struct onelock_client *client,
+                                       const char *name,
+                                       const struct onelock_schedule *schedule,
+                                       const struct onelock_options *options,
+                                       struct onelock_lease **lease);
+
+/**
+ * Calls `work` as onelock_with_lock does if this caller gets the present tick, and is ONELOCK_SKIPPED otherwise.
+ * How the run ended is recorded for onelock_inspect.
+ */
+enum onelock_status onelock_once(const struct onelock_client *client,
+                                 const char *name,
+                                 const struct onelock_schedule *schedule,
+                                 const struct onelock_options *options,
+                                 onelock_work_fn work,
+                                 void *user);
+
+/**
+ * The lease lent to the innermost onelock_work_fn that is running on this thread, or NULL outside of one.
+ */
+enum onelock_status onelock_current_lease(const struct onelock_lease **lease);
+
+/**
+ * Makes a client for `url`, with no I/O. `options` may be NULL.
+ */
+enum onelock_status onelock_client_new(const char *url,
+                                       const struct onelock_client_options *options,
+                                       struct onelock_client **client);
+
+/**
+ * Changes the credentials of a live client. A NULL `username` keeps the present one.
+ */
+enum onelock_status onelock_client_set_credentials(const struct onelock_client *client,
+                                                   const char *username,
+                                                   const char *password);
+
+/**
+ * Ends every wait with ONELOCK_CLOSED and refuses new acquires. Leases stay valid until they are released.
+ */
+enum onelock_status onelock_client_close(const struct onelock_client *client);
+
+/**
+ * Closes and frees a client. Its leases stay usable.
+ */
+enum onelock_status onelock_client_free(struct onelock_client *client);
+
+/**
+ * Releases the renewing leases of all clients, in 1 s at most. On Unix, exit() does this by itself after your
+ * atexit handlers; call it before _exit() or exec, and on Windows before the program ends.
+ */
+enum onelock_status onelock_at_exit(void);
+
+/**
+ * Whether `token` holds the lock `name`. Works from any process.
+ */
+enum onelock_status onelock_is_held(const struct onelock_client *client,
+                                    const char *name,
+                                    const char *token,
+                                    bool *held);
+
+/**
+ * Makes the lock last at least `ms` from now, if `token` holds it. Works from any process.
+ */
+enum onelock_status onelock_extend(const struct onelock_client *client,
+                                   const char *name,
+                                   const char *token,
+                                   int64_t ms,
+                                   bool *extended);
+
+/**
+ * Releases the lock, if `token` holds it. Works from any process.
+ */
+enum onelock_status onelock_release(const struct onelock_client *client,
+                                    const char *name,
+                                    const char *token,
+                                    bool *released);
+
+/**
+ * Makes client options with nothing set.
+ */
+enum onelock_status onelock_client_options_new(struct onelock_client_options **options);
+
+/**
+ * Frees client options. Clients made from them are not affected.
+ */
+enum onelock_status onelock_client_options_free(struct onelock_client_options *options);
+
+/**
+ * Text put before every key and channel. Default: none.
+ */
+enum onelock_status onelock_client_options_set_prefix(const struct onelock_client_options *options,
+                                                      const char *prefix);
+
+/**
+ * How long Redis may stay silent before a call is ONELOCK_UNAVAILABLE. Default: 5 s.
+ */
+enum onelock_status onelock_client_options_set_timeout(const struct onelock_client_options *options, int64_t ms);
+
+/**
+ * The user and password for Redis. `username` may be NULL, for the one in the URL.
+ */
+enum onelock_status onelock_client_options_set_credentials(const struct onelock_client_options *options,
+                                                           const char *username,
+                                                           const char *password);
+
+/**
+ * The user and password for the Sentinels. `username` may be NULL.
+ */
+enum onelock_status onelock_client_options_set_sentinel_credentials(const struct onelock_client_options *options,
+                                                                    const char *username,
+                                                                    const char *password);
+
+/**
+ * A PEM file of the certificate authorities to trust. Default: the system's.
+ */
+enum onelock_status onelock_client_options_set_tls_ca_file(const struct onelock_client_options *options,
+                                                           const char *path);
+
+/**
+ * The certificate authorities to trust, as PEM text.
+ */
+enum onelock_status onelock_client_options_set_tls_ca_pem(const struct onelock_client_options *options,
+                                                          const char *pem);
+
+/**
+ * The PEM files of a client certificate and of its private key.
+ */
+enum onelock_status onelock_client_options_set_tls_cert_file(const struct onelock_client_options *options,
+                                                             const char *cert_path,
+                                                             const char *key_path);
+
+/**
+ * A client certificate and its private key, as PEM text.
+ */
+enum onelock_status onelock_client_options_set_tls_cert_pem(const struct onelock_client_options *options,
+                                                            const char *cert,
+                                                            const char *key);
+
+/**
+ * How many replicas must have a grant; 0 waits for none. Default: worked out from the deployment.
+ */
+enum onelock_status onelock_client_options_set_replicas(const struct onelock_client_options *options, int32_t replicas);
+
+/**
+ * Calls `callback` for each of the client's events, in order, on a thread of its own. `user` may be NULL.
+ * After a fork, the child has to subscribe again.
+ */
+enum onelock_status onelock_client_on_event(const struct onelock_client *client,
+                                            onelock_event_fn callback,
+                                            void *user,
+                                            struct onelock_subscription **subscription);
+
+/**
+ * Stops the events and frees the subscription. It waits for a callback that is running, so that `user` can be
+ * freed next.
+ */
+enum onelock_status onelock_subscription_free(struct onelock_subscription *subscription);
+
+/**
+ * Reads the client's statistics. `size` is sizeof(onelock_stats), which lets the struct grow; fields that this
+ * version of the library lacks are set to 0.
+ */
+enum onelock_status onelock_client_stats(const struct onelock_client *client, size_t size, struct onelock_stats *stats);
+
+/**
+ * Reads who holds the lock `name`, who waits, and how its last tick went. Free the result with onelock_info_free.
+ */
+enum onelock_status onelock_inspect(const struct onelock_client *client, const char *name, struct onelock_info **info);
+
+/**
+ * Frees the result of onelock_inspect.
+ */
+enum onelock_status onelock_info_free(struct onelock_info *info);
+
+/**
+ * Takes the lock from its holder, who is told before anyone else gets it at its expiry.
+ * `revoked` is false if the lock was free.
+ */
+enum onelock_status onelock_revoke(const struct onelock_client *client, const char *name, bool *revoked);
+
+/**
+ * Frees the lock at once, so that the next holder may overlap with the present one.
+ */
+enum onelock_status onelock_revoke_now(const struct onelock_client *client, const char *name, bool *revoked);
+
+/**
+ * The lock's name, without the prefix. The text lasts as long as `lease`.
+ */
+enum onelock_status onelock_lease_name(const struct onelock_lease *lease, const char **name);
+
+/**
+ * The value stored in the lock, for the calls that go by token. The text lasts as long as `lease`.
+ */
+enum onelock_status onelock_lease_token(const struct onelock_lease *lease, const char **token);
+
+/**
+ * A number that grows with every grant of this lock.
+ */
+enum onelock_status onelock_lease_fence(const struct onelock_lease *lease, uint64_t *fence);
+
+/**
+ * The scheduled time that this lease was claimed for, or 0 if it is not a tick's.
+ */
+enum onelock_status onelock_lease_tick(const struct onelock_lease *lease, int64_t *epoch_ms);
+
+/**
+ * Whether the lease is still valid. No I/O.
+ */
+enum onelock_status onelock_lease_held(const struct onelock_lease *lease, bool *held);
+
+/**
+ * How long the lease can be trusted if it is not renewed again; 0 once it has ended. No I/O.
+ */
+enum onelock_status onelock_lease_remaining(const struct onelock_lease *lease, int64_t *ms);
+
+/**
+ * ONELOCK_OK while the lease is valid, and ONELOCK_LOST afterwards. No I/O.
+ */
+enum onelock_status onelock_lease_check(const struct onelock_lease *lease);
+
+/**
+ * Calls `callback` once, on a thread of its own, if the lease is or becomes lost. `user` may be NULL.
+ * Freeing the lease waits for a callback that is running, so that `user` can be freed next.
+ */
+enum onelock_status onelock_lease_on_lost(const struct onelock_lease *lease, onelock_lost_fn callback, void *user);
+
+/**
+ * Makes the lease last at least `ms` from now. It never shortens it.
+ */
+enum onelock_status onelock_lease_extend(const struct onelock_lease *lease, int64_t ms);
+
+/**
+ * Releases the lock. It is ONELOCK_LOST if the lease had been lost, and a second release does nothing.
+ * The handle still has to be freed.
+ */
+enum onelock_status onelock_lease_release(const struct onelock_lease *lease);
+
+/**
+ * Releases as onelock_lease_release does, and records whether the run of a claimed tick succeeded.
+ */
+enum onelock_status onelock_lease_finish(const struct onelock_lease *lease, bool succeeded);
+
+/**
+ * Frees a lease, releasing it first if that has not been done. Only onelock_lease_release reports a loss.
+ */
+enum onelock_status onelock_lease_free(struct onelock_lease *lease);
+
+/**
+ * Frees a lease and leaves the lock taken, for onelock_release to end. With renewal off, this passes a lock to
+ * another process.
+ */
+enum onelock_status onelock_lease_detach(struct onelock_lease *lease);
+
+/**
+ * Makes lock options with nothing set.
+ */
+enum onelock_status onelock_options_new(struct onelock_options **options);
+
+/**
+ * Frees lock options. Leases taken with them are not affected.
+ */
+enum onelock_status onelock_options_free(struct onelock_options *options);
+
+/**
+ * The expiry in Redis: how long a crashed holder blocks the others. Default: 30 s.
+ */
+enum onelock_status onelock_options_set_ttl(const struct onelock_options *options, int64_t ms);
+
+/**
+ * The longest wait for the lock; 0 is one attempt, and ONELOCK_FOREVER has no limit. Default: 30 s.
+ */
+enum onelock_status onelock_options_set_wait(const struct onelock_options *options, int64_t ms);
+
+/**
+ * A fixed number of attempts, in place of `wait` and the queue.
+ */
+enum onelock_status onelock_options_set_attempts(const struct onelock_options *options, int32_t attempts);
+
+/**
+ * The pause between two of those attempts.
+ */
+enum onelock_status onelock_options_set_retry_delay(const struct onelock_options *options, int64_t ms);
+
+/**
+ * Whether the lease is renewed in the background until it is released. Default: true.
+ */
+enum onelock_status onelock_options_set_renew(const struct onelock_options *options, bool renew);
+
+/**
+ * The lease ends this long after the grant, so that a stuck holder lets go. Default: no limit.
+ */
+enum onelock_status onelock_options_set_max_hold(const struct onelock_options *options, int64_t ms);
+
+/**
+ * The lock stays taken at least this long after the grant, even if it is released sooner. Default: none.
+ */
+enum onelock_status onelock_options_set_min_hold(const struct onelock_options *options, int64_t ms);
+
+/**
+ * The caller's own request id, stored as the lock's value. NULL, the default, generates one.
+ */
+enum onelock_status onelock_options_set_token(const struct onelock_options *options, const char *token);
+
+/**
+ * Whether a release waits for Redis's reply. Default: true.
+ */
+enum onelock_status onelock_options_set_await_release(const struct onelock_options *options, bool await_release);
+
+/**
+ * Lets `cancel` end the calls made with these options; NULL undoes that. `cancel` may be freed before the options.
+ */
+enum onelock_status onelock_options_set_cancel(const struct onelock_options *options,
+                                               const struct onelock_cancel *cancel);
+
+/**
+ * Makes a cancel handle that has not been triggered.
+ */
+enum onelock_status onelock_cancel_new(struct onelock_cancel **cancel);
+
+/**
+ * Makes every call that uses `cancel`, now or later, return ONELOCK_CANCELLED and leave nothing in Redis.
+ * A call that already has its lock is not affected.
+ */
+enum onelock_status onelock_cancel_trigger(const struct onelock_cancel *cancel);
+
+/**
+ * Frees a cancel handle, without triggering it.
+ */
+enum onelock_status onelock_cancel_free(struct onelock_cancel *cancel);
+
+/**
+ * A cron line of 5 fields, or 6 with seconds first. `zone` is an IANA name, or NULL for the process's own.
+ */
+enum onelock_status onelock_schedule_cron(const char *cron, const char *zone, struct onelock_schedule **schedule);
+
+/**
+ * At most one run for each period, for schedulers that count from their own start.
+ */
+enum onelock_status onelock_schedule_every(int64_t period_ms, struct onelock_schedule **schedule);
+
+/**
+ * The next run starts no sooner than `delay_ms` after the last one ended.
+ */
+enum onelock_status onelock_schedule_delay(int64_t delay_ms, struct onelock_schedule **schedule);
+
+/**
+ * The scheduled time itself, for schedulers that supply it.
+ */
+enum onelock_status onelock_schedule_tick(int64_t epoch_ms, struct onelock_schedule **schedule);
+
+/**
+ * A cron call that comes later than this after its tick claims nothing. Default: 5 minutes.
+ */
+enum onelock_status onelock_schedule_set_max_late(const struct onelock_schedule *schedule, int64_t ms);
+
+/**
+ * Frees a schedule.
+ */
+enum onelock_status onelock_schedule_free(struct onelock_schedule *schedule);
+
+/**
+ * The message of the last call on this thread that did not return ONELOCK_OK, or "" if there was none.
+ * The next such call overwrites it. It never holds a password.
+ */
+const char *onelock_last_error(void);
+
+/**
+ * A status as static text, such as "busy", or "unknown" for a number that is no onelock_status.
+ */
+const char *onelock_status_name(int status);
+
+/**
+ * The library's version as static text, such as "1.2.3".
+ */
+const char *onelock_version(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* ONELOCK_H */
