@@ -10,6 +10,8 @@ mod connection;
 mod dial;
 mod driver;
 mod failure;
+#[cfg(all(feature = "tokio", unix))]
+mod on_tokio;
 mod pipeline;
 mod reactor;
 mod socket;
@@ -22,5 +24,7 @@ pub(crate) use connection::{Connection, Observer, Role};
 pub(crate) use dial::Dialer;
 pub use driver::Driver;
 pub(crate) use failure::{Failure, Trouble};
+#[cfg(all(feature = "tokio", unix))]
+pub(crate) use on_tokio::Runtimes;
 pub(crate) use pipeline::{Request, Script};
 pub(crate) use reactor::Reactor;

@@ -49,7 +49,7 @@ impl Reactor {
                 unflushed: Mutex::default(),
                 #[cfg(unix)]
                 descriptor: std::os::fd::AsRawFd::as_raw_fd(&poll),
-                poll: Mutex::new((poll, Events::with_capacity(64))),
+                poll: Mutex::new((poll, Events::with_capacity(256))),
             })
         };
         make().map(Arc::new).map_err(|error| Failure::passing(format_args!("cannot watch sockets: {error}")))

@@ -33,6 +33,8 @@ pub(crate) struct Pool {
     /// for a lock does not come between other callers and their replies.
     for_calls: OnceLock<Arc<Reactor>>,
     for_notices: OnceLock<Arc<Reactor>>,
+    #[cfg(all(feature = "tokio", unix))]
+    runtimes: crate::io::Runtimes,
     /// `None` once closed.
     connections: Mutex<Option<Connections>>,
 }
@@ -49,6 +51,8 @@ impl Pool {
             id: format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1),
             for_calls: OnceLock::new(),
             for_notices: OnceLock::new(),
+            #[cfg(all(feature = "tokio", unix))]
+            runtimes: Default::default(),
             connections: Mutex::new(Some(Connections::default())),
         })
     }
@@ -59,6 +63,10 @@ impl Pool {
             (Host::Loop(reactor), Role::Calls | Role::Subscriber) => return Ok(reactor),
             (Host::Caller(_), Role::Calls) => &self.for_calls,
             (Host::Caller(_), Role::Subscriber) => &self.for_notices,
+            #[cfg(all(feature = "tokio", unix))]
+            (Host::Other, Role::Calls | Role::Subscriber) => {
+                return Ok(self.runtimes.reactor().unwrap_or_else(|| self.background.reactor().clone()));
+            }
             _ => return Ok(self.background.reactor().clone()),
         };
         match shared.get() {
