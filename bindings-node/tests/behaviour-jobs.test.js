@@ -117,7 +117,9 @@ describe("jobs and operators", { concurrency: true }, () => {
       await Promise.all([locks.tryAcquire("a"), sleep(20)]);
       return lease.fence;
     });
-    await assert.rejects(locks.withLock("b", () => redis.cmd("DEL", `${prefix}b`)));
+    const doomed = await locks.acquire("b", { ttlMs: 3000 });
+    await redis.cmd("DEL", `${prefix}b`);
+    await loss(doomed);
     const job = locks.once("c", { everyMs: 3_600_000 }, () => {});
     await job();
     await job();

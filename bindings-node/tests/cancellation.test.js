@@ -5,7 +5,8 @@ const assert = require("node:assert/strict");
 const { getEventListeners } = require("node:events");
 const { describe, test } = require("node:test");
 const { setImmediate: nextTurn } = require("node:timers/promises");
-const { block, eventually, ownRedis, queued, sharedRedis } = require("./support.js");
+const { promiseHooks } = require("node:v8");
+const { eventually, ownRedis, queued, sharedRedis } = require("./support.js");
 
 /** Whole numbers below a limit, the same on every run. */
 function seeded(seed) {
@@ -52,35 +53,24 @@ describe("cancellation", () => {
     await nothingIsLeft(locks, prefix);
   });
 
-  test("a_claim_that_crosses_an_abort_is_left_for_another_server", async (t) => {
-    const { locks, other } = redis.pair(t);
+  /** A signal that aborts after the engine has handed over a grant, and before the caller has resumed. */
+  function crossingTheGrant(t, locks) {
     const controller = new AbortController();
-    const tick = Date.now();
-    await locks.isHeld("a", "connect");
-    // Both replies arrive in one turn, and the first one's continuation aborts the second.
-    const first = locks.isHeld("a", "token").then(() => controller.abort());
-    const claim = locks.claimTick("a", { tick, signal: controller.signal });
-    await Promise.all([first, assert.rejects(claim, { name: "AbortError" }), nextTurn().then(() => block(50))]);
-    await eventually(() => other.claimTick("a", { tick }), 10_000);
-  });
+    t.after(promiseHooks.onSettled(() => locks.stats().acquired > 0 && controller.abort()));
+    return controller.signal;
+  }
 
   test("a_grant_that_crosses_an_abort_is_released", async (t) => {
     const { locks, prefix } = redis.pair(t);
-    let crossed = 0;
-    for (let round = 0; crossed === 0; round++) {
-      assert.ok(round < 1000, "no grant ever crossed an abort");
-      const controller = new AbortController();
-      const { signal } = controller;
-      const batch = Array.from({ length: 20 }, async (_, at) => {
-        const lease = await locks.acquire(`${round}:${at}`, { signal });
-        controller.abort();
-        await lease.release();
-      });
-      const before = locks.stats().acquired;
-      const taken = (await Promise.allSettled(batch)).filter(({ status }) => status === "fulfilled").length;
-      crossed = locks.stats().acquired - before - taken;
-    }
+    await assert.rejects(locks.acquire("a", { signal: crossingTheGrant(t, locks) }), { name: "AbortError" });
     await nothingIsLeft(locks, prefix);
+  });
+
+  test("a_claim_that_crosses_an_abort_is_left_for_another_server", async (t) => {
+    const { locks, other } = redis.pair(t);
+    const tick = Date.now();
+    await assert.rejects(locks.claimTick("a", { tick, signal: crossingTheGrant(t, locks) }), { name: "AbortError" });
+    await eventually(() => other.claimTick("a", { tick }), 10_000);
   });
 
   test("ten_thousand_acquires_cancelled_at_random_moments_leave_nothing", async (t) => {
