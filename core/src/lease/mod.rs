@@ -143,10 +143,11 @@ impl LeaseHandle {
         async move {
             let loss = match removal {
                 Ok(None) => None,
-                Ok(Some(removal)) if state.claim.terms.await_release => {
-                    removal.run().await.inspect(|&reason| state.report_loss(reason))
+                Ok(Some((removal, mut ending))) if state.claim.terms.await_release => {
+                    ending.loss = removal.run().await;
+                    ending.loss
                 }
-                Ok(Some(removal)) => {
+                Ok(Some((removal, _ending))) => {
                     Box::pin(removal.post()).await;
                     None
                 }

@@ -52,6 +52,20 @@ pub(super) enum End {
     Lost(LossReason),
 }
 
+/// Reports a release when it is dropped, by when Redis may have shown that the lease was in fact lost.
+pub(super) struct Ending {
+    lease: Arc<State>,
+    engine: Arc<Engine>,
+    at: Moment,
+    pub loss: Option<LossReason>,
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        self.lease.report_end(&self.engine, self.at, self.loss);
+    }
+}
+
 impl State {
     pub(super) fn start(engine: &Arc<Engine>, claim: Arc<Claim>, granted: Granted, asked: Moment) -> Arc<Self> {
         let Granted { fence, tick, at, until, now, in_full } = granted;
@@ -123,9 +137,9 @@ impl State {
     /// engine, the earlier loss if any, and the key's expiry. After a loss that is left to the background: the key may
     /// still be there, but Redis may also be what failed.
     pub(super) fn hand_back(
-        &self,
+        self: &Arc<Self>,
         removal: impl FnOnce(Arc<Engine>, Option<LossReason>, Moment) -> Removal,
-    ) -> Result<Option<Removal>, LossReason> {
+    ) -> Result<Option<(Removal, Ending)>, LossReason> {
         if self.birth.forked() {
             return Ok(None);
         }
@@ -137,8 +151,9 @@ impl State {
         let loss = if let Some(End::Lost(reason)) = status.end { Some(reason) } else { None };
         let expiry = status.until;
         self.end(status, End::Released, now);
-        let removal = engine.map(|engine| removal(engine, loss, expiry));
-        loss.map_or(Ok(removal), Err)
+        let removal = engine.map(|engine| (removal(engine.clone(), loss, expiry), engine));
+        let ending = |engine| Ending { lease: self.clone(), engine, at: now, loss: None };
+        loss.map_or_else(|| Ok(removal.map(|(removal, engine)| (removal, ending(engine)))), Err)
     }
 
     fn end(&self, mut status: MutexGuard<'_, Status>, end: End, now: Moment) {
@@ -152,25 +167,25 @@ impl State {
         if let Some(engine) = &engine {
             timer.inspect(|&timer| engine.background.cancel_timer(timer));
             engine.leases.remove(self);
-            engine.hub.holds.add(now - self.granted);
-            match end {
-                End::Lost(reason) => self.report_loss(reason),
-                End::Released => {
-                    engine.hub.released.add();
-                    engine.hub.emit(false, || self.event(EventKind::Released, "was released", now - self.granted));
-                }
+            if let End::Lost(reason) = end {
+                self.report_end(engine, now, Some(reason));
             }
         }
         ended.inspect(|ended| _ = ended.notify(usize::MAX));
     }
 
-    pub(super) fn report_loss(&self, reason: LossReason) {
-        let Some(engine) = self.engine() else { return };
-        engine.hub.lost.add();
-        engine.hub.emit(true, || Event {
+    fn report_end(&self, engine: &Engine, at: Moment, loss: Option<LossReason>) {
+        let (hub, held) = (&engine.hub, at - self.granted);
+        hub.holds.add(held);
+        let Some(reason) = loss else {
+            hub.released.add();
+            return hub.emit(false, || self.event(EventKind::Released, "was released", held));
+        };
+        hub.lost.add();
+        hub.emit(true, || Event {
             reason: Some(reason.as_str()),
             message: Error::lost(self.claim.name(), reason).to_string(),
-            ..self.event(EventKind::Lost, "", Moment::now() - self.granted)
+            ..self.event(EventKind::Lost, "", held)
         });
     }
 
