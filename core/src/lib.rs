@@ -52,7 +52,7 @@ pub use client::Client;
 pub use error::{Error, ErrorKind, LossReason, Result};
 pub use events::{Event, EventFilter, EventKind, Events, Stats, Subscription};
 pub use lease::{Lease, LeaseHandle};
-pub use operate::{Holder, HolderState, LockInfo, Outcome, Run};
+pub use operate::{Finding, Holder, HolderState, LockInfo, Outcome, Run, Severity};
 pub use options::{ClientOptions, FOREVER, LockOptions, Pem, ScheduleOptions};
 pub use schedule::Schedule;
 pub use scope::current_lease;

@@ -4,6 +4,7 @@ mod doctor;
 mod inspect;
 mod list;
 
+pub use doctor::{Finding, Severity};
 pub use inspect::{Holder, HolderState, LockInfo, Outcome, Run};
 
 use crate::{Client, Result, by_token::marker_millis, claim::lock_call, clock::millis, lease::verdict, scripts, terms};

@@ -1,0 +1,99 @@
+//! Output for people.
+
+use std::io::{self, Write};
+use std::time::{Duration, SystemTime};
+
+use onelock::{Finding, Holder, LockInfo, Run};
+use tabwriter::TabWriter;
+
+/// Escapes what is not printable, so that names and tokens cannot drive the terminal or forge a row.
+pub fn printable(text: &str) -> String {
+    const PLAIN: [char; 3] = ['\\', '"', '\''];
+    let mut printable = String::with_capacity(text.len());
+    for piece in text.split_inclusive(PLAIN) {
+        let escapable = piece.strip_suffix(PLAIN).unwrap_or(piece);
+        printable.extend(escapable.escape_debug());
+        printable.push_str(&piece[escapable.len()..]);
+    }
+    printable
+}
+
+/// Writes a line to standard error. That failing is no reason to abandon a running command.
+pub fn complain(message: &str) {
+    let _ = io::stderr().write_all(format!("onelock: {}\n", printable(message)).as_bytes());
+}
+
+fn table<const N: usize>(out: &mut dyn Write, rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
+    let mut table = TabWriter::new(out);
+    for row in rows {
+        writeln!(table, "{}", row.map(|cell| printable(&cell)).join("\t"))?;
+    }
+    table.flush()
+}
+
+fn duration(duration: Duration) -> String {
+    let rounded = match duration.as_secs() {
+        0 => Duration::from_millis(duration.as_millis() as u64),
+        seconds => Duration::from_secs(seconds),
+    };
+    humantime::format_duration(rounded).to_string()
+}
+
+fn time(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()
+}
+
+fn remaining(lock: &LockInfo) -> String {
+    lock.remaining.map_or_else(|| "no expiry".into(), duration)
+}
+
+fn last_run(run: &Run) -> String {
+    let mut line = run.outcome.as_str().to_owned();
+    if let (Some(host), Some(pid)) = (&run.host, run.pid) {
+        line += &format!(" on {host} (pid {pid})");
+    }
+    line += &format!(", started {}", time(run.started));
+    if let Some(ended) = run.ended {
+        line += &format!(", took {}", duration(ended.duration_since(run.started).unwrap_or_default()));
+    }
+    line
+}
+
+pub fn lock(out: &mut dyn Write, lock: &LockInfo) -> io::Result<()> {
+    let mut rows = vec![("name", lock.name.clone()), ("state", state(lock))];
+    if let Some(holder) = &lock.holder {
+        rows.extend([("holder", holder.to_string()), ("token", holder.token.clone()), ("remaining", remaining(lock))]);
+    }
+    rows.push(("waiters", lock.waiters.to_string()));
+    if let Some(run) = &lock.last_run {
+        rows.extend([("last tick", time(run.tick)), ("last run", last_run(run))]);
+    }
+    table(out, rows.into_iter().map(|(label, value)| [label.into(), value]))
+}
+
+fn state(lock: &LockInfo) -> String {
+    lock.holder.as_ref().map_or("free", |holder| holder.state.as_str()).into()
+}
+
+pub fn locks(out: &mut dyn Write, locks: &[LockInfo]) -> io::Result<()> {
+    // The name comes last, so that a long one does not widen every row.
+    let heading = ["STATE", "HOLDER", "REMAINING", "WAITERS", "NAME"].map(String::from);
+    let rows = locks.iter().map(|lock| {
+        let holder = lock.holder.as_ref().map(Holder::to_string).unwrap_or_default();
+        [state(lock), holder, remaining(lock), lock.waiters.to_string(), lock.name.clone()]
+    });
+    table(out, [heading].into_iter().chain(rows))
+}
+
+pub fn findings(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
+    for server in findings.chunk_by(|a, b| a.server == b.server) {
+        writeln!(out, "{}", printable(&server[0].server))?;
+        let rows = server.iter().flat_map(|finding| {
+            let found = [format!("  {}", finding.severity.as_str()), finding.check.into(), finding.message.clone()];
+            let advice = finding.advice.as_ref().map(|advice| [String::new(), String::new(), format!("-> {advice}")]);
+            [found].into_iter().chain(advice)
+        });
+        table(out, rows)?;
+    }
+    Ok(())
+}

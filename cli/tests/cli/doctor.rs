@@ -1,0 +1,104 @@
+//! `doctor`.
+
+use onelock_testbed::{Config, Deployment, Kind, Port, Server};
+use serde_json::Value;
+
+use crate::support::{Finish, json, onelock};
+
+const DURABLE: [&str; 2] = ["--appendonly", "yes"];
+
+fn server(more: &[&str]) -> Server {
+    Server::start_with(&Config::with_args(&[&DURABLE, more].concat()))
+}
+
+/// The URL of a user with these ACL rules.
+fn user(server: &Server, rules: &[&str]) -> String {
+    server.run(&[&["ACL", "SETUSER", "app", "reset", "on", ">secret"], rules].concat());
+    format!("redis://app:secret@{}", server.address())
+}
+
+/// "check: advice" for each finding of this severity.
+fn found(report: &Value, severity: &str) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == severity);
+    findings.map(|it| format!("{}: {}", it["check"].as_str().unwrap(), it["advice"].as_str().unwrap_or(""))).collect()
+}
+
+#[track_caller]
+fn flags(url: &str, first_problem: &str) {
+    let report = json(url, &["doctor"]);
+    assert!(report["ok"] == false && found(&report, "problem")[0].starts_with(first_problem), "{report:#}");
+    let ended = onelock(url, &["doctor"]).finish();
+    assert!(ended.status == 1 && ended.out.contains(first_problem.split_once(": ").unwrap().1), "{ended:?}");
+}
+
+#[test]
+fn a_sound_deployment_passes_and_is_left_with_only_a_fence() {
+    for (kind, primaries) in [(Kind::Sentinel, 1), (Kind::Cluster, 3)] {
+        let deployment = Deployment::start_with(kind, &Config::with_args(&DURABLE));
+        let report = json(&deployment.url(), &["doctor"]);
+        assert!(report["ok"] == true && found(&report, "ok").len() == 7 * primaries, "{report:#}");
+        assert!(deployment.keys().iter().all(|key| key.ends_with(":fence")), "{:?}", deployment.keys());
+    }
+    assert_eq!(onelock(&server(&["--maxmemory", "100mb"]).url(), &["doctor"]).finish().status, 0);
+}
+
+#[test]
+fn eviction_is_flagged_only_with_a_memory_limit() {
+    let server = server(&["--maxmemory-policy", "volatile-lru"]);
+    assert_eq!(json(&server.url(), &["doctor"])["ok"], true);
+    server.run(&["CONFIG", "SET", "maxmemory", "100mb"]);
+    flags(&server.url(), "eviction: set maxmemory-policy to noeviction");
+}
+
+#[test]
+fn no_persistence_is_flagged() {
+    flags(&Server::start().url(), "persistence: set appendonly to yes");
+}
+
+#[test]
+fn a_user_without_needed_commands_or_keys_is_told_which_to_allow() {
+    let server = server(&[]);
+    flags(&user(&server, &["~*", "&*", "+@all", "-time", "-zadd"]), "permissions: add to this user's ACL: +time +zadd");
+    flags(&user(&server, &["~*", "&*", "+@all", "-@scripting"]), "permissions: add to this user's ACL: +eval +evalsha");
+    flags(&user(&server, &["~shop:*", "&*", "+@all"]), "permissions: add to this user's ACL: ~*");
+}
+
+#[test]
+fn following_the_advice_from_no_permissions_gives_a_sound_user() {
+    let server = server(&[]);
+    let mut rules = String::new();
+    // Redis names a denied key or channel only once the command is allowed.
+    for _ in 0..3 {
+        let report = json(&user(&server, &Vec::from_iter(rules.split_whitespace())), &["doctor", "--prefix", "shop:"]);
+        if found(&report, "ok").contains(&"permissions: ".into()) {
+            return assert!(report["ok"] == true && rules.contains("&shop:onelock:*"), "{rules} {report:#}");
+        }
+        let advice = [found(&report, "problem"), found(&report, "note")].concat();
+        rules += advice.iter().find_map(|it| it.strip_prefix("permissions: add to this user's ACL:")).unwrap();
+    }
+    panic!("{rules} is not enough");
+}
+
+#[test]
+fn a_replica_or_a_full_server_is_flagged() {
+    let primary = server(&[]);
+    let replica = primary.start_replica();
+    flags(&replica.url(), "replicas: use the primary's address");
+    primary.run(&["CONFIG", "SET", "maxmemory", "1"]);
+    flags(&primary.url(), "lock: point the URL");
+}
+
+#[test]
+fn a_server_that_cannot_be_examined_is_an_error() {
+    let (port, server) = (Port::reserve(), Server::start_with(&Config::with_password("right")));
+    for (url, status) in [
+        (format!("redis://127.0.0.1:{}", port.number()), 69),
+        (format!("redis://{}", server.address()), 77),
+        (format!("redis://:wrong@{}", server.address()), 77),
+    ] {
+        for subcommand in ["doctor", "list"] {
+            let ended = onelock(&url, &[subcommand]).finish();
+            assert_eq!((ended.status, ended.out.as_str()), (status, ""));
+        }
+    }
+}
