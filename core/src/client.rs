@@ -8,7 +8,6 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    thread,
 };
 
 use arc_swap::{ArcSwap, ArcSwapOption};
@@ -25,6 +24,7 @@ use crate::{
     host::Reentry,
     io::block_on,
     keys::Keys,
+    os,
     terms::Patience,
     tick,
 };
@@ -100,7 +100,7 @@ impl Client {
     pub fn on_event(&self, mut callback: impl FnMut(Event) + Send + 'static) -> Subscription {
         let events = self.events(EventFilter::All);
         let subscription = Subscription(events.clone());
-        let started = thread::Builder::new().name("onelock-events".into()).spawn(move || {
+        let started = os::spawn("onelock-events", move || {
             while let Some(event) = block_on(events.next()) {
                 let _ = catch_unwind(AssertUnwindSafe(|| callback(event)));
             }

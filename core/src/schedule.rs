@@ -8,6 +8,7 @@ use std::{
 use crate::{Error, FOREVER, Result, ScheduleOptions, cron::Cron, terms::span};
 
 const DEFAULT_MAX_LATE: Duration = Duration::from_secs(5 * 60);
+const YEAR_10000: Duration = Duration::from_secs(253_402_300_800);
 
 /// A checked schedule. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -39,8 +40,8 @@ impl Schedule {
                 },
             },
             (None, Some(period), None, None) => Kind::Every(span("every", period)?),
-            (None, None, Some(time), None) if time < UNIX_EPOCH => return Err(Error::invalid("tick is before 1970")),
-            (None, None, Some(time), None) => Kind::Tick(time),
+            (None, None, Some(time), None) if (UNIX_EPOCH..UNIX_EPOCH + YEAR_10000).contains(&time) => Kind::Tick(time),
+            (None, None, Some(_), None) => return Err(Error::invalid("tick must be between the years 1970 and 9999")),
             (None, None, None, Some(gap)) => Kind::Delay(span("delay", gap)?),
             _ => return Err(Error::invalid("a schedule needs exactly one of cron, every, tick and delay")),
         }))
