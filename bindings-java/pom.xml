@@ -71,6 +71,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
+        <configuration><argLine>-XX:TieredStopAtLevel=1</argLine></configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

@@ -20,10 +20,10 @@ final class NativeLease implements Lease {
 
     NativeLease(String name, Reply grant) {
         this.name = name;
-        handle = new Handle(this, grant.integer());
         token = grant.text();
         fence = grant.integer();
         tick = grant.instant();
+        handle = new Handle(this, grant.integer());
     }
 
     @Override

@@ -1,0 +1,109 @@
+//! What a request comes to, and its encoding as a reply.
+
+use std::time::Duration;
+
+use onelock::host::Grant;
+use onelock::{Error, ErrorKind, Event, Lease, LockInfo, Result, Stats};
+
+use crate::handles::{self, Object};
+use crate::wire::Writer;
+
+pub const OK: u64 = 0;
+const ERROR: u64 = 1;
+const PENDING: u64 = 2;
+const FREED: u64 = 3;
+
+pub enum Answer {
+    Nothing,
+    Integer(u64),
+    Duration(Duration),
+    Grant(Option<Grant>),
+    /// A loss as a value, for the Java lease to keep or pass on.
+    Loss(Error),
+    Info(Box<LockInfo>),
+    Stats(Box<Stats>),
+    Events(Vec<Event>),
+    /// The handle of a call whose slice ran out.
+    Pending(u64),
+    /// The request's handle had been freed.
+    Freed,
+}
+
+impl Answer {
+    pub fn flag(value: bool) -> Self {
+        Self::Integer(value.into())
+    }
+
+    pub fn grant(lease: Option<Lease>) -> Self {
+        Self::Grant(lease.map(Grant::new))
+    }
+}
+
+/// From here a grant is Java's to release or undo.
+pub fn encode(result: Result<Answer>) -> Vec<u8> {
+    let mut reply = Writer::reply(match result {
+        Err(_) => ERROR,
+        Ok(Answer::Pending(_)) => PENDING,
+        Ok(Answer::Freed) => FREED,
+        Ok(_) => OK,
+    });
+    let out = &mut reply;
+    match result {
+        Ok(Answer::Nothing | Answer::Freed) => out,
+        Ok(Answer::Integer(value) | Answer::Pending(value)) => out.integer(value),
+        Ok(Answer::Duration(duration)) => out.duration(duration),
+        Ok(Answer::Grant(None)) => out.integer(false),
+        Ok(Answer::Grant(Some(grant))) => write_grant(out.integer(true), grant),
+        Ok(Answer::Info(info)) => write_info(out, *info),
+        Ok(Answer::Stats(stats)) => write_stats(out, &stats),
+        Ok(Answer::Events(events)) => events.into_iter().fold(out, write_event),
+        Ok(Answer::Loss(error)) | Err(error) => write_error(out, &error),
+    };
+    reply.finish()
+}
+
+fn write_grant(out: &mut Writer, grant: Grant) -> &mut Writer {
+    let lease = grant.accept();
+    out.text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time);
+    out.integer(handles::insert(Object::Lease(lease)))
+}
+
+fn write_error<'a>(out: &'a mut Writer, error: &Error) -> &'a mut Writer {
+    out.text(match error.kind() {
+        ErrorKind::Busy => "busy",
+        ErrorKind::Lost => "lost",
+        ErrorKind::Unavailable => "unavailable",
+        ErrorKind::Rejected => "rejected",
+        ErrorKind::InvalidArgument => "invalid_argument",
+        ErrorKind::Closed => "closed",
+    });
+    out.text(error.to_string()).optional(error.name(), Writer::text);
+    out.optional(error.reason().map(|reason| reason.as_str()), Writer::text)
+}
+
+fn write_info(out: &mut Writer, info: LockInfo) -> &mut Writer {
+    out.text(info.name).integer(info.holder.is_some());
+    if let Some(holder) = info.holder {
+        out.text(holder.token).optional(holder.host, Writer::text).optional(holder.pid, Writer::integer);
+        out.text(holder.state.as_str());
+    }
+    out.optional(info.remaining, Writer::duration).integer(info.waiters).integer(info.last_run.is_some());
+    if let Some(run) = info.last_run {
+        out.time(run.tick).optional(run.host, Writer::text).optional(run.pid, Writer::integer);
+        out.time(run.started).optional(run.ended, Writer::time).text(run.outcome.as_str());
+    }
+    out
+}
+
+fn write_stats<'a>(out: &'a mut Writer, stats: &Stats) -> &'a mut Writer {
+    out.integer(stats.acquired).integer(stats.released).integer(stats.lost).integer(stats.busy);
+    out.integer(stats.renewals_failed).integer(stats.ticks_claimed).integer(stats.ticks_skipped);
+    out.integer(stats.reconnects).integer(stats.held).integer(stats.waiting);
+    out.duration(stats.wait_total).duration(stats.wait_max).duration(stats.hold_total).duration(stats.hold_max)
+}
+
+fn write_event(out: &mut Writer, event: Event) -> &mut Writer {
+    out.text(event.kind.as_str()).optional(event.name, Writer::text).optional(event.reason, Writer::text);
+    out.text(event.message).optional(event.fence, Writer::integer).optional(event.duration, Writer::duration);
+    out.integer(event.warning)
+}

@@ -1,0 +1,111 @@
+package dev.onelock;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.File;
+import java.lang.ref.WeakReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LoadingTest extends Fixture {
+    @TempDir
+    Path folder;
+
+    @Test
+    void two_class_loaders_exclude_each_other_and_can_be_unloaded() throws Exception {
+        assertEndsQuietly(jvm(LoadingTest.class, "deployTwice", "-Donelock.tmpdir=" + folder));
+        assertEquals(0, folder.toFile().list().length);
+    }
+
+    @Test
+    void a_missing_library_names_the_platform_and_the_cure() {
+        assertExplained("-riscv128", jvm(LoadingTest.class, "failTwice", "-Dos.arch=riscv128"));
+    }
+
+    @Test
+    void a_wrong_library_names_the_platform_and_the_cure() {
+        Path other = Paths.get(System.getProperty("sun.boot.library.path"), System.mapLibraryName("verify"));
+        assertExplained(other.toString(), jvm(LoadingTest.class, "failTwice", "-Donelock.library=" + other));
+    }
+
+    @Test
+    void a_loss_is_a_warning_in_slf4j() {
+        assertOneWarning("WARN dev.onelock",
+                jvm(LoadingTest.class, "loseALease", "-Dorg.slf4j.simpleLogger.defaultLogLevel=info"));
+    }
+
+    @Test
+    void without_slf4j_a_loss_is_a_warning_in_the_jdks_log() {
+        String path = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                .filter(entry -> !entry.contains("slf4j")).collect(Collectors.joining(File.pathSeparator));
+        assertOneWarning("WARNING dev.onelock", jvm(LoadingTest.class, "loseALease", "-cp", path,
+                "-Duser.language=en", "-Djava.util.logging.SimpleFormatter.format=%4$s %3$s %5$s%n"));
+    }
+
+    private static void assertOneWarning(String level, Child child) {
+        String line = child.readLine();
+        assertTrue(line.contains(level) && line.contains("doomed"), line);
+        child.closeInput();
+        assertEquals("", child.rest());
+    }
+
+    private static void assertExplained(String cause, Child child) {
+        String message = child.readLine();
+        assertTrue(message.matches(".* for \\w+-\\w+.*-Donelock.library=.*") && message.contains(cause), message);
+        assertEquals(message, child.readLine());
+    }
+
+    static void failTwice(String url) {
+        System.out.println(assertThrows(UnsatisfiedLinkError.class, () -> LockClient.create(url)).getMessage());
+        System.out.println(assertThrows(UnsatisfiedLinkError.class, () -> Schedule.every(HOUR)).getMessage());
+    }
+
+    static void loseALease(String url) throws Exception {
+        try (LockClient locks = LockClient.create(url)) {
+            locks.acquire("fine").release();
+            assertThrows(LostException.class, () -> locks.withLock("doomed", lease -> locks.revokeNow("doomed")));
+            assertEquals(-1, System.in.read());
+        }
+    }
+
+    static void deployTwice(String url) throws Exception {
+        try (LockClient locks = LockClient.create(url)) {
+            for (int deployment = 0; deployment < 2; deployment++) {
+                WeakReference<ClassLoader> loader = deploy(url, locks);
+                eventually("the loader collected", () -> {
+                    System.gc();
+                    return loader.get() == null;
+                });
+            }
+        }
+    }
+
+    private static WeakReference<ClassLoader> deploy(String url, LockClient locks) throws Exception {
+        URL[] jar = {LockClient.class.getProtectionDomain().getCodeSource().getLocation()};
+        try (URLClassLoader loader = new URLClassLoader(jar, ClassLoader.getSystemClassLoader().getParent())) {
+            Class<?> type = loader.loadClass(LockClient.class.getName());
+            assertNotEquals(LockClient.class, type);
+            try (AutoCloseable theirs = (AutoCloseable) type.getMethod("create", String.class).invoke(null, url)) {
+                Future<?> grant = (Future<?>) type.getMethod("acquireAsync", String.class).invoke(theirs, "a");
+                try (AutoCloseable lease = (AutoCloseable) await(grant)) {
+                    assertFalse(locks.tryAcquire("a").isPresent());
+                }
+            }
+            // Classes are still being loaded while the client's threads wind down.
+            eventually("their threads ended", () -> Thread.getAllStackTraces().keySet().stream()
+                    .noneMatch(thread -> thread.getContextClassLoader() == loader));
+            return new WeakReference<>(loader);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.onelock;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A real deployment, run by the testbed. */
+final class Redis extends Child {
+    final String url;
+    final Map<String, String> facts = new HashMap<>();
+
+    Redis(String... arguments) {
+        super(Stream.concat(Stream.of(System.getenv("ONELOCK_TESTBED")), Stream.of(arguments))
+                .collect(Collectors.toList()));
+        String line = readLine();
+        assertTrue(line != null && line.startsWith("url="), line);
+        for (String fact : line.split(" ")) {
+            facts.put(fact.split("=", 2)[0], fact.split("=", 2)[1]);
+        }
+        url = facts.get("url");
+    }
+
+    synchronized String ask(String... fields) {
+        writeLine(String.join("\t", fields));
+        return readLine();
+    }
+
+    String cmd(String... words) {
+        return ask("cmd", String.join("\t", words));
+    }
+
+    boolean has(String key) {
+        return "int 1".equals(cmd("EXISTS", key));
+    }
+
+    long pttl(String key) {
+        return Long.parseLong(cmd("PTTL", key).substring("int ".length()));
+    }
+
+    List<String> keys() {
+        String keys = ask("keys").substring("list".length()).trim();
+        return keys.isEmpty() ? Collections.emptyList() : Arrays.asList(keys.split("\t"));
+    }
+
+    /** Locks and queues: every key but the fences and the markers that refuse a late request. */
+    List<String> leftovers() {
+        return keys().stream().filter(key -> !key.endsWith(":fence") && !key.contains(":gone:"))
+                .collect(Collectors.toList());
+    }
+
+    @Override
+    public void close() {
+        closeInput();
+        rest();
+    }
+}
