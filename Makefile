@@ -21,6 +21,11 @@ DIST_TARGET ?= $(shell uname -m)-unknown-linux-gnu
 DIST_OUT := $(CARGO_TARGET_DIR)/$(DIST_TARGET)/release
 DIST_BUILD := cargo zigbuild --release --target $(DIST_TARGET)$(if $(filter %-linux-gnu,$(DIST_TARGET)),.2.17)
 
+# Rust links musl statically by default, which rules out a shared library.
+ifneq ($(findstring musl,$(DIST_TARGET)),)
+export RUSTFLAGS += -C target-feature=-crt-static
+endif
+
 export PATH := $(VENV)/bin:$(BUILD)/bin:$(PATH)
 export ONELOCK_TESTBED := $(BUILD)/bin/onelock-testbed
 
@@ -33,11 +38,11 @@ include $(wildcard bench/rules.mk docs/rules.mk examples/rules.mk)
 
 .PHONY: build test lint dist install-test soak clean
 build: $(PARTS:%=build-%)
-test: $(PARTS:%=test-%) test-docs
-lint: lint-rust lint-c lint-python lint-node lint-java lint-spring lint-tools
+test: $(PARTS:%=test-%) test-languages test-deployments faults-short test-docs
+lint: lint-rust lint-c lint-python lint-node lint-java lint-spring lint-bench lint-tools audit
 dist: $(PARTS:%=dist-%)
 install-test: $(PARTS:%=install-test-%)
-soak: soak-rust soak-c soak-python soak-node soak-java
+soak: soak-rust soak-c soak-python soak-node soak-java soak-spring
 
 clean:
 	rm -rf $(BUILD) $(DIST) $(CARGO_TARGET_DIR)

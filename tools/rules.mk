@@ -13,12 +13,22 @@ $(VENV)/installed/%: % $(VENV)/pyvenv.cfg
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: lint-tools dist-tools
+.PHONY: lint-tools audit dist-tools check-platforms
 LINTERS := $(VENV)/installed/tools/requirements-lint.txt
 
 lint-tools: $(LINTERS)
 	ruff check .
 	ruff format --check .
+	mypy --strict --follow-untyped-imports --allow-untyped-calls tools/audit.py
+
+audit: $(LINTERS) | need-cargo
+	python tools/audit.py
+
+# Type-checks the OS-specific code for systems that the tests do not run on. zig compiles the C that a dependency has.
+PLATFORMS ?= aarch64-unknown-linux-gnu aarch64-apple-darwin x86_64-pc-windows-msvc
+check-platforms: dist-tools
+	if command -v rustup >/dev/null; then rustup target add $(PLATFORMS); fi
+	for target in $(PLATFORMS); do cargo-zigbuild check --target $$target $(addprefix -p onelock-,c cli java node python); done
 
 dist-tools: $(VENV)/installed/tools/requirements-dist.txt | need-cargo
 	@mkdir -p $(DIST)
