@@ -1,0 +1,63 @@
+//! The native part of the Python package, `onelock._native`. The public classes are in `python/onelock`.
+//!
+//! Each call into the engine becomes an [`operation::Operation`], which Python then blocks on, awaits or watches.
+//! No Rust thread ever enters the interpreter.
+
+mod arguments;
+mod engine;
+mod errors;
+mod lease;
+mod operation;
+mod pump;
+mod reply;
+mod request;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+
+/// No Python code may run under these mutexes, so none is held while another thread takes the GIL.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        engine::{Engine, Events, after_fork},
+        lease::{BaseLease, current_lease},
+        operation::Operation,
+        pump::{Bell, Pump},
+        request::Request,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `onelock` command and returns its exit status.
+    #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<OsString>) -> i32 {
+        py.detach(|| onelock_cli::main(arguments))
+    }
+
+    /// Releases every renewing lease of this process.
+    #[pyfunction]
+    fn release_all(py: Python<'_>) {
+        py.detach(onelock::host::at_exit);
+    }
+
+    /// Does the same once the interpreter has run its last code.
+    #[pyfunction]
+    fn release_all_after_finalization(_attached: Python<'_>) {
+        extern "C" fn hook() {
+            let _ = std::panic::catch_unwind(onelock::host::at_exit);
+        }
+        // SAFETY: the thread is attached, and the hook uses no Python API.
+        unsafe { pyo3::ffi::Py_AtExit(Some(hook)) };
+    }
+}

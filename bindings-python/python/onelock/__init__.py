@@ -1,0 +1,84 @@
+"""A fair, fenced, self-renewing distributed lock on Redis.
+
+locks = onelock.Client("redis://localhost:6379")
+with locks.lock("order:42", ttl=30, wait=5) as lease:
+    ...
+"""
+
+try:
+    from ._native import VERSION as __version__
+except ImportError as error:
+    import platform
+    import sysconfig
+
+    raise ImportError(
+        f"onelock's native library is missing, or does not fit {platform.python_implementation()} "
+        f"{platform.python_version()} on {sysconfig.get_platform()} ({error}). Reinstall onelock with this "
+        "interpreter's pip, from a wheel for this platform or from source, which needs Rust (https://rustup.rs).",
+        name=error.name,
+    ) from error
+
+from . import _process  # noqa: F401 (it registers the fork and exit hooks)
+from ._client import Client
+from ._errors import Busy, Closed, Error, InvalidArgument, Lost, Rejected, Unavailable
+from ._lease import Lease, Lock, current_lease
+from ._reentrant import ReentrantLock
+
+__all__ = [
+    "AsyncClient",
+    "AsyncLease",
+    "AsyncLock",
+    "AsyncReentrantLock",
+    "Busy",
+    "Client",
+    "ClientOptions",
+    "Closed",
+    "Error",
+    "Event",
+    "Holder",
+    "InvalidArgument",
+    "JobOptions",
+    "Lease",
+    "Lock",
+    "LockInfo",
+    "LockOptions",
+    "Lost",
+    "ReentrantLock",
+    "Rejected",
+    "Run",
+    "Stats",
+    "Subscription",
+    "Unavailable",
+    "__version__",
+    "current_lease",
+]
+
+# asyncio, dataclasses and typing each take longer to import than this whole package, so they wait until needed.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._async_client import AsyncClient
+    from ._async_lease import AsyncLease, AsyncLock
+    from ._async_reentrant import AsyncReentrantLock
+    from ._events import Subscription
+    from ._options import ClientOptions, JobOptions, LockOptions
+    from ._records import Event, Holder, LockInfo, Run, Stats
+else:
+    _LAZY = {
+        "_async_client": ("AsyncClient",),
+        "_async_lease": ("AsyncLease", "AsyncLock"),
+        "_async_reentrant": ("AsyncReentrantLock",),
+        "_events": ("Subscription",),
+        "_options": ("ClientOptions", "JobOptions", "LockOptions"),
+        "_records": ("Event", "Holder", "LockInfo", "Run", "Stats"),
+    }
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _LAZY.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
+        raise AttributeError(f"module 'onelock' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

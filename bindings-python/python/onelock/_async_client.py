@@ -1,0 +1,110 @@
+"""The asyncio client."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
+
+from ._async_callbacks import on_running_loop
+from ._async_lease import AsyncLease, AsyncLock
+from ._async_reentrant import AsyncReentrantLock
+from ._client import BaseClient
+from ._events import Subscription, subscribe
+from ._native import Request
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+    from ._options import Duration, JobOptions, LockOptions
+    from ._records import Event, LockInfo
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class AsyncJobDecorator(Protocol):
+    """Makes a job async, and makes it return `None` when the tick is not this caller's."""
+
+    @overload
+    def __call__(self, job: Callable[P, Awaitable[R]], /) -> Callable[P, Coroutine[Any, Any, R | None]]: ...
+    @overload
+    def __call__(self, job: Callable[P, R], /) -> Callable[P, Coroutine[Any, Any, R | None]]: ...
+
+
+class AsyncClient(BaseClient):
+    """Locks on one Redis deployment, for asyncio. One client serves any number of loops, and any call may be cancelled."""
+
+    __module__ = "onelock"
+
+    def lock(self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[LockOptions]) -> AsyncLock:
+        """Holds the lock for an `async with` block or a decorated function.
+
+        Entering raises `Busy` if the wait runs out. Losing the lease cancels the block, which then raises `Lost`;
+        with `cancel_on_lost=False` the block finishes first.
+        """
+        lock = AsyncLock(self._engine, name, options)
+        lock._cancel_on_lost = cancel_on_lost
+        return lock
+
+    async def acquire(self, name: str, **options: Unpack[LockOptions]) -> AsyncLease:
+        """Waits in turn for the lock. Raises `Busy` if the wait runs out."""
+        return await self._engine.acquire(name, options)
+
+    async def try_acquire(self, name: str, **options: Unpack[LockOptions]) -> AsyncLease | None:
+        """Takes the lock if it is free and nobody is waiting, or returns `None`."""
+        return await self._engine.try_acquire(name, options)
+
+    def reentrant(
+        self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[LockOptions]
+    ) -> AsyncReentrantLock:
+        """The lock in the shape of a `threading.RLock`, owned by a task."""
+        lock = AsyncReentrantLock(self, name, options)
+        lock._cancel_on_lost = cancel_on_lost
+        return lock
+
+    def once(self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[JobOptions]) -> AsyncJobDecorator:
+        """Decorates a job so that each tick runs at most once on all servers. A skipped call returns `None`.
+
+        A bad schedule raises `InvalidArgument` here. Losing the lease cancels the job, as in `lock`.
+        """
+        decorator: AsyncJobDecorator = self._once(name, options, True, cancel_on_lost)
+        return decorator
+
+    async def claim_tick(self, name: str, **options: Unpack[JobOptions]) -> AsyncLease | None:
+        """Claims the current tick, or returns `None` if it is not this caller's to run."""
+        lease: AsyncLease | None = await Request(self._engine, name, options, True)._take()
+        return lease
+
+    async def is_held(self, name: str, token: str) -> bool:
+        """Whether `token` holds the lock."""
+        return await self._engine.is_held(name, token)
+
+    async def extend(self, name: str, token: str, duration: Duration) -> bool:
+        """Makes the lock last at least `duration` from now, if `token` holds it."""
+        return await self._engine.extend(name, token, duration)
+
+    async def release(self, name: str, token: str) -> bool:
+        """Frees the lock if `token` holds it."""
+        return await self._engine.release(name, token)
+
+    async def inspect(self, name: str) -> LockInfo:
+        """Who holds the lock, for how long, how many wait, and how its last tick went."""
+        return await self._engine.inspect(name)
+
+    async def revoke(self, name: str, *, now: bool = False) -> bool:
+        """Takes the lock from its holder, if it has one. The next gets it at its expiry, or with `now` at once."""
+        return await self._engine.revoke(name, now)
+
+    def on_event(self, callback: Callable[[Event], object]) -> Subscription:
+        """Calls `callback` with each event: on the running loop, or on a background thread if there is none."""
+        return subscribe(self._engine, on_running_loop(callback))
+
+    async def close(self) -> None:
+        """Ends every wait and refuses new acquires. Leases stay valid until they are released."""
+        self._engine.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
+        await self.close()

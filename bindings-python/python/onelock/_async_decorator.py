@@ -1,0 +1,33 @@
+"""The part of `_decorator` that needs asyncio."""
+
+import asyncio
+import concurrent.futures
+import inspect
+import weakref
+from collections.abc import Awaitable, Callable
+
+from ._async_lease import AsyncLease
+from ._native import BaseLease
+
+
+async def run_under(lease: AsyncLease, work: Callable[[], object], cancel_on_lost: bool) -> object:
+    """Calls `work`, and releases the lease once its result has settled."""
+    lease._begin_block(cancel_on_lost)
+    try:
+        lease._make_current()
+        result = work()
+        while inspect.isawaitable(result) or isinstance(result, concurrent.futures.Future):
+            result = await (result if inspect.isawaitable(result) else asyncio.wrap_future(result))
+    except BaseException as error:
+        await lease.__aexit__(type(error), error, None)
+        raise
+    await lease.__aexit__(None, None, None)
+    return result
+
+
+def finish_under(lease: BaseLease, work: Awaitable[object], cancel_on_lost: bool) -> Awaitable[object]:
+    """Carries a blocking call's lease over to the awaitable that the call returned."""
+    rest = run_under(AsyncLease(lease), lambda: work, cancel_on_lost)
+    # A coroutine that is dropped or cancelled before its first step never reaches its `except`.
+    weakref.finalize(rest, lambda: lease._finish(True).close()).atexit = False
+    return rest

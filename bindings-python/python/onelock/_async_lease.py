@@ -1,0 +1,123 @@
+"""Leases and scoped locks for asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from . import _native
+from ._errors import Lost
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from ._options import Duration
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Interrupter:
+    """Cancels the running task when a lease is lost, the way `asyncio.timeout` does when its time is up."""
+
+    __slots__ = ("_cancelling", "_loss", "_task", "_watch")
+
+    def __init__(self, lease: AsyncLease) -> None:
+        task = asyncio.current_task()
+        if task is None:
+            raise RuntimeError("cancel_on_lost needs a task to cancel")
+        self._task = task
+        if sys.version_info >= (3, 11):
+            self._cancelling = task.cancelling()
+        self._loss: Lost | None = None
+        self._watch = lease._lost()
+        if not self._watch.start(self._interrupt):
+            lease.check()
+
+    def _interrupt(self, watch: _native.Operation[Lost | None, Any]) -> None:
+        self._loss = watch.take()
+        if self._loss is not None:
+            self._task.cancel()
+
+    def stop(self, kind: object) -> Lost | None:
+        """Ends the watch. Returns the loss, if it alone is why the block ends with `kind`."""
+        self._watch.close()
+        if self._loss is None or (sys.version_info >= (3, 11) and self._task.uncancel() > self._cancelling):
+            return None
+        return self._loss if kind is asyncio.CancelledError else None
+
+
+class AsyncLease(_native.BaseLease):
+    """One grant of a lock. It belongs to no task or loop, and garbage collection never releases it.
+
+    `async with lease:` makes it the current lease, cancels the block if it is lost, and releases it at the end.
+    """
+
+    __module__ = "onelock"
+    __slots__ = ("__weakref__", "_interrupter")
+
+    _interrupter: Interrupter | None
+
+    async def extend(self, duration: Duration) -> None:
+        """Makes the lease last at least `duration` from now. Raises `Lost` if it has ended."""
+        await self._extend(duration)
+
+    async def release(self) -> None:
+        """Frees the lock, even if cancelled meanwhile. Raises `Lost` if the lease ended first, and only once."""
+        await self._finish(False)
+
+    def on_lost(self, callback: Callable[[Lost], object]) -> None:
+        """Calls `callback` once with the error, on the running loop, if the lease is or gets lost. It may be async."""
+        from ._async_callbacks import on_lost_in_loop
+
+        on_lost_in_loop(self, callback)
+
+    def _begin_block(self, cancel_on_lost: bool) -> None:
+        try:
+            self._interrupter = Interrupter(self) if cancel_on_lost else None
+        except BaseException:
+            self._finish(True).close()
+            raise
+
+    async def __aenter__(self) -> Self:
+        self._begin_block(True)
+        self._make_current()
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        release = self._finish(kind is not None)
+        self._restore_current()
+        interrupter, self._interrupter = getattr(self, "_interrupter", None), None
+        loss = interrupter and interrupter.stop(kind)
+        # A coroutine that is being closed may not wait. The engine finishes a release that nobody waits for.
+        if kind is not GeneratorExit:
+            await release
+        if loss:
+            raise loss from error
+
+
+class AsyncLock(_native.Request):
+    """What `AsyncClient.lock` returns: an async context manager and a decorator, which tasks may share."""
+
+    __module__ = "onelock"
+    __slots__ = ("_cancel_on_lost",)
+
+    _cancel_on_lost: bool
+
+    async def __aenter__(self) -> AsyncLease:
+        lease: AsyncLease = await self._take()
+        lease._begin_block(self._cancel_on_lost)
+        self._open_block(lease)
+        return lease
+
+    def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Coroutine[Any, Any, None]:
+        lease: AsyncLease = self._close_block()
+        return lease.__aexit__(kind, error, traceback)
+
+    def __call__(self, function: Callable[P, Awaitable[R]]) -> Callable[P, Coroutine[Any, Any, R]]:
+        """Wraps `function`, so that each call holds the lock."""
+        from ._decorator import guard
+
+        return guard(self, function, asynchronous=True, cancel_on_lost=self._cancel_on_lost)

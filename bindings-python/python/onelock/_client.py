@@ -1,0 +1,136 @@
+"""The blocking client, and what it shares with the async one."""
+
+from __future__ import annotations
+
+from ._lease import Lease, Lock
+from ._native import Engine, Request
+from ._reentrant import ReentrantLock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine, Mapping
+    from typing import Any, NoReturn, ParamSpec, Protocol, TypeVar, overload
+
+    from typing_extensions import Self, Unpack
+
+    from ._events import Subscription
+    from ._options import ClientOptions, Duration, JobOptions, LockOptions
+    from ._records import Event, LockInfo, Stats
+
+    P = ParamSpec("P")
+    R = TypeVar("R")
+
+    class JobDecorator(Protocol):
+        """Makes a job return `None` when the tick is not this caller's."""
+
+        @overload
+        def __call__(
+            self, job: Callable[P, Coroutine[Any, Any, R]], /
+        ) -> Callable[P, Coroutine[Any, Any, R | None]]: ...
+        @overload
+        def __call__(self, job: Callable[P, R], /) -> Callable[P, R | None]: ...
+
+
+class BaseClient:
+    """The calls that do no I/O."""
+
+    def __init__(self, url: str, **options: Unpack[ClientOptions]) -> None:
+        """Checks the URL and options. It connects on first use, and again in a forked child."""
+        self._engine = Engine(url, options)
+        self._reentered: dict[tuple[str, int, int], Any] = {}  # Leases by name, owner and process.
+
+    def set_credentials(self, username: str | None = None, password: str | None = None) -> None:
+        """Logs in with these from now on. `password` is required; without `username` the user stays the same."""
+        self._engine.set_credentials(username, password)
+
+    def stats(self) -> Stats:
+        """This client's counts, and its wait and hold times."""
+        return self._engine.stats()
+
+    def _once(self, name: str, options: Mapping[str, object], asynchronous: bool, cancel_on_lost: bool) -> Any:
+        from ._decorator import guard
+
+        request = Request(self._engine, name, options, True)
+        request._check()
+        return lambda job: guard(request, job, asynchronous=asynchronous, cancel_on_lost=cancel_on_lost)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"cannot pickle onelock.{type(self).__name__}: it holds connections and a password. "
+            "Make a client in the other process, or let it inherit this one through fork"
+        )
+
+
+class Client(BaseClient):
+    """Locks on one Redis deployment, for blocking code. One client serves all threads and greenlets."""
+
+    __module__ = "onelock"
+
+    def lock(self, name: str, **options: Unpack[LockOptions]) -> Lock:
+        """Holds the lock for a `with` block or a decorated function.
+
+        Entering raises `Busy` if the wait runs out. Leaving raises `Lost` if the lease ended first.
+        """
+        return Lock(self._engine, name, options)
+
+    def acquire(self, name: str, **options: Unpack[LockOptions]) -> Lease:
+        """Waits in turn for the lock. Raises `Busy` if the wait runs out."""
+        return self._engine.acquire(name, options).wait()
+
+    def try_acquire(self, name: str, **options: Unpack[LockOptions]) -> Lease | None:
+        """Takes the lock if it is free and nobody is waiting, or returns `None`."""
+        return self._engine.try_acquire(name, options).wait()
+
+    def reentrant(self, name: str, **options: Unpack[LockOptions]) -> ReentrantLock:
+        """The lock in the shape of a `threading.RLock`."""
+        return ReentrantLock(self, name, options)
+
+    def once(self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[JobOptions]) -> JobDecorator:
+        """Decorates a job so that each tick runs at most once on all servers. A skipped call returns `None`.
+
+        A bad schedule raises `InvalidArgument` here. `cancel_on_lost` matters only to an async job.
+        """
+        decorator: JobDecorator = self._once(name, options, False, cancel_on_lost)
+        return decorator
+
+    def claim_tick(self, name: str, **options: Unpack[JobOptions]) -> Lease | None:
+        """Claims the current tick, or returns `None` if it is not this caller's to run."""
+        lease: Lease | None = Request(self._engine, name, options, True)._take().wait()
+        return lease
+
+    def is_held(self, name: str, token: str) -> bool:
+        """Whether `token` holds the lock."""
+        return self._engine.is_held(name, token).wait()
+
+    def extend(self, name: str, token: str, duration: Duration) -> bool:
+        """Makes the lock last at least `duration` from now, if `token` holds it."""
+        return self._engine.extend(name, token, duration).wait()
+
+    def release(self, name: str, token: str) -> bool:
+        """Frees the lock if `token` holds it."""
+        return self._engine.release(name, token).wait()
+
+    def inspect(self, name: str) -> LockInfo:
+        """Who holds the lock, for how long, how many wait, and how its last tick went."""
+        return self._engine.inspect(name).wait()
+
+    def revoke(self, name: str, *, now: bool = False) -> bool:
+        """Takes the lock from its holder, if it has one. The next gets it at its expiry, or with `now` at once."""
+        return self._engine.revoke(name, now).wait()
+
+    def on_event(self, callback: Callable[[Event], object]) -> Subscription:
+        """Calls `callback` with each event, in order, on a background thread."""
+        from ._callbacks import plain_function
+        from ._events import subscribe
+
+        return subscribe(self._engine, plain_function(callback))
+
+    def close(self) -> None:
+        """Ends every wait and refuses new acquires. Leases stay valid until they are released."""
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.close()

@@ -1,0 +1,92 @@
+"""Background threads that wait for the engine and call Python back, since the engine's own thread never does."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+
+from ._native import Pump
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from ._native import Operation
+
+    T = TypeVar("T")
+
+_collectors: dict[tuple[str, int], Collector] = {}
+
+
+class Collector:
+    """One daemon thread, or a greenlet where gevent has patched threads, for any number of operations."""
+
+    def __init__(self, purpose: str) -> None:
+        self._pump = Pump()
+        self._stopping = False
+        self._thread = threading.Thread(
+            target=self._run, args=(threading.get_native_id(),), name=f"onelock-{purpose}", daemon=True
+        )
+
+    def watch(self, operation: Operation[T, Any], callback: Callable[[T], object]) -> None:
+        """Calls `callback` with the operation's value: on the thread, or here if it is ready."""
+        if not operation.start(lambda done: callback(done.take()), self._pump):
+            callback(operation.take())
+
+    def stop(self, patience: float) -> None:
+        """Delivers what is ready, and ends the thread."""
+        self._stopping = True
+        self._pump.wake()
+        if self._thread.is_alive():
+            self._thread.join(patience)
+
+    def _run(self, starter: int) -> None:
+        green = threading.get_native_id() == starter
+        while not self._stopping and not self._pump.forked:
+            _attempt(self._wait_as_greenlet if green else self._pump.wait)
+        _attempt(self._pump.turn)
+
+    def _wait_as_greenlet(self) -> None:
+        if "gevent" in sys.modules:
+            from ._gevent import wait_until_due
+
+            wait_until_due(self._pump)
+        else:
+            import select
+
+            select.select([self._pump.descriptor], [], [])
+        self._pump.turn()
+
+
+def _attempt(step: Callable[[], None]) -> None:
+    """One failing callback, such as a broken log filter, must not end the thread for all the others."""
+    try:
+        step()
+    except Exception:  # noqa: BLE001 (it is reported)
+        sys.excepthook(*sys.exc_info())
+
+
+def collector(purpose: str) -> Collector:
+    """This process's collector for `purpose`, started on first use."""
+    key = purpose, os.getpid()
+    if key not in _collectors and _collectors.setdefault(key, made := Collector(purpose)) is made:
+        try:
+            made._thread.start()
+        except RuntimeError:
+            # From 3.12 on, Python starts no thread once it is exiting. Locks must still work in an exit hook.
+            del _collectors[key]
+            return made
+    return _collectors[key]
+
+
+def stop(purpose: str, patience: float) -> None:
+    """Stops this process's collector for `purpose`, if it has one."""
+    if found := _collectors.get((purpose, os.getpid())):
+        found.stop(patience)
+
+
+def forget_parent() -> None:
+    """Drops the collectors that a forked child inherited without their threads."""
+    _collectors.clear()

@@ -1,0 +1,66 @@
+"""Functions that run under a lock or a claimed tick: `@locks.lock(…)` and `@locks.once(…)`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ._errors import WrongType
+from ._native import Request
+
+Function = Callable[..., Any]
+
+
+def guard(request: Request, function: Function, *, asynchronous: bool, cancel_on_lost: bool) -> Function:
+    """Wraps `function`. An `async def` never blocks its loop, whichever kind of client guards it."""
+    request._check()
+    if not callable(function):
+        raise WrongType(f"only a function can be guarded, not {type(function).__name__}")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise WrongType("a generator's body runs after its call has returned; use a `with` block inside it")
+    if asynchronous or inspect.iscoroutinefunction(function):
+        return _guard_async(request, function, cancel_on_lost)
+    return _guard_blocking(request, function, cancel_on_lost)
+
+
+def _guard_async(request: Request, function: Function, cancel_on_lost: bool) -> Function:
+    from ._async_decorator import run_under
+
+    @functools.wraps(function)
+    async def guarded(*args: object, **kwargs: object) -> object:
+        lease = await request._take()
+        return lease and await run_under(lease, functools.partial(function, *args, **kwargs), cancel_on_lost)
+
+    return guarded
+
+
+def _guard_blocking(request: Request, function: Function, cancel_on_lost: bool) -> Function:
+    @functools.wraps(function)
+    def guarded(*args: object, **kwargs: object) -> object:
+        lease = request._take().wait()
+        if lease is None:
+            return None
+        try:
+            lease._make_current()
+            result = function(*args, **kwargs)
+        except BaseException:
+            lease._finish(True).wait()
+            raise
+        finally:
+            lease._restore_current()
+        # Work that goes on after the return keeps the lease until it settles.
+        if hasattr(type(result), "add_done_callback"):
+            result.add_done_callback(lambda done: lease._finish(_failed(done)).close())
+        elif inspect.isawaitable(result):
+            from ._async_decorator import finish_under
+
+            return finish_under(lease, result, cancel_on_lost)
+        else:
+            lease._finish(False).wait()
+        return result
+
+    return guarded
+
+
+def _failed(future: Any) -> bool:
+    return bool(future.cancelled() or future.exception() is not None)

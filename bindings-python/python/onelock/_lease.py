@@ -1,0 +1,76 @@
+"""Leases and scoped locks for blocking code."""
+
+from __future__ import annotations
+
+from . import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, ParamSpec, TypeVar
+
+    from typing_extensions import Self
+
+    from ._async_lease import AsyncLease
+    from ._errors import Lost
+    from ._options import Duration
+
+    P = ParamSpec("P")
+    R = TypeVar("R")
+
+
+class Lease(_native.BaseLease):
+    """One grant of a lock. It belongs to no thread, and garbage collection never releases it.
+
+    `with lease:` makes it the current lease and releases it at the end of the block.
+    """
+
+    __module__ = "onelock"
+    __slots__ = ("__weakref__",)
+
+    def extend(self, duration: Duration) -> None:
+        """Makes the lease last at least `duration` from now. Raises `Lost` if it has ended."""
+        self._extend(duration).wait()
+
+    def release(self) -> None:
+        """Frees the lock. Raises `Lost` if the lease ended first; a second call does nothing."""
+        self._finish(False).wait()
+
+    def on_lost(self, callback: Callable[[Lost], object]) -> None:
+        """Calls `callback` once with the error, on a thread of its own, if the lease is or gets lost."""
+        from ._callbacks import on_lost_in_thread
+
+        on_lost_in_thread(self, callback)
+
+    def __enter__(self) -> Self:
+        self._make_current()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        release = self._finish(kind is not None)
+        self._restore_current()
+        release.wait()
+
+
+class Lock(_native.Request):
+    """What `Client.lock` returns: a context manager and a decorator, which any number of threads may share."""
+
+    __module__ = "onelock"
+    __slots__ = ()
+
+    __enter__ = _native.Request._enter
+    __exit__ = _native.Request._exit
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        """Wraps `function`, so that each call holds the lock."""
+        from ._decorator import guard
+
+        return guard(self, function, asynchronous=False, cancel_on_lost=True)
+
+
+def current_lease() -> Lease | AsyncLease | Any:
+    """The lease of the innermost `lock` block or `once` job around this call, or `None` outside any.
+
+    The `Any` stands for that `None`, so that a job, which always has a lease, need not test for it.
+    """
+    return _native.current_lease()

@@ -1,0 +1,106 @@
+"""What `inspect`, `on_event` and `stats` report. Durations are seconds, and times are in UTC."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    """Who has a lock."""
+
+    token: str
+    """The stored value."""
+    host: str | None
+    """The holder's host name, unless other code took the lock."""
+    pid: int | None
+    """The holder's process id, unless other code took the lock."""
+    state: str
+    """One of held, foreign, revoked and min_hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The last claimed tick of a job."""
+
+    tick: datetime
+    """The scheduled time."""
+    host: str | None
+    """The host that claimed it."""
+    pid: int | None
+    """The process that claimed it."""
+    started: datetime
+    """When it was claimed."""
+    ended: datetime | None
+    """When it was released."""
+    outcome: str
+    """One of running, succeeded, failed and lost."""
+
+
+@dataclass(frozen=True, slots=True)
+class LockInfo:
+    """A lock as Redis has it."""
+
+    name: str
+    """The lock's name."""
+    holder: Holder | None
+    """`None` when the lock is free."""
+    remaining: float | None
+    """Seconds until the key expires; `None` when it is free or has no expiry."""
+    waiters: int
+    """How many are queued."""
+    last_run: Run | None
+    """The last tick, if this name is a scheduled job."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened in a client."""
+
+    kind: str
+    """One of acquired, released, lost, renewal_failed, release_failed, tick_skipped, reconnected, leaked, degraded."""
+    name: str | None
+    """The lock's name, if the event is about one."""
+    reason: str | None
+    """Why a lease was lost or a tick was skipped."""
+    message: str
+    """A line for a log."""
+    fence: int | None
+    """The lease's fence."""
+    duration: float | None
+    """How long the caller waited, or held the lock."""
+    warning: bool
+    """Whether someone should look at it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """A client's counts and times."""
+
+    acquired: int
+    """Leases granted."""
+    released: int
+    """Leases released."""
+    lost: int
+    """Leases lost."""
+    busy: int
+    """Calls that found the lock taken and gave up."""
+    renewals_failed: int
+    """Renewals that failed."""
+    ticks_claimed: int
+    """Ticks claimed."""
+    ticks_skipped: int
+    """Ticks that were not this client's to run."""
+    reconnects: int
+    """Connections made again."""
+    held: int
+    """Leases held now."""
+    waiting: int
+    """Calls waiting now."""
+    wait_total: float
+    """All time spent waiting for grants."""
+    wait_max: float
+    """The longest wait."""
+    hold_total: float
+    """All time spent holding."""
+    hold_max: float
+    """The longest hold."""

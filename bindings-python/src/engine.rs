@@ -1,0 +1,151 @@
+//! The engine's client, which `Client` and `AsyncClient` both wrap.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use futures_lite::future::yield_now;
+use onelock::{Client, EventFilter};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+
+use crate::arguments::{client_options, duration, lock_options, text};
+use crate::errors::{OrRaise, exception_of_class};
+use crate::lease::BaseLease;
+use crate::operation::Operation;
+use crate::reply::{self, Reply};
+
+type Value<'py> = Bound<'py, PyAny>;
+
+/// Differs between a process and its forked child, and is never 0.
+static GENERATION: AtomicU64 = AtomicU64::new(1);
+
+#[pyfunction]
+pub fn after_fork() {
+    GENERATION.fetch_add(1, Relaxed);
+}
+
+#[pyclass(frozen, module = "onelock._native")]
+pub struct Engine {
+    client: Client,
+    #[pyo3(get)]
+    subscriptions: Py<PyList>,
+    /// The generation in which this client's events were last connected to Python.
+    connected_in: AtomicU64,
+}
+
+impl Engine {
+    /// The client, with its events flowing. That waits for its first use in each process, as it takes a thread.
+    pub fn in_use(slf: &Bound<'_, Self>) -> PyResult<Client> {
+        let (engine, generation) = (slf.get(), GENERATION.load(Relaxed));
+        if engine.connected_in.load(Relaxed) != generation
+            && engine.connected_in.swap(generation, Relaxed) != generation
+        {
+            let connected =
+                slf.py().import("onelock._events").and_then(|events| events.call_method1("connect", (slf,)));
+            connected.inspect_err(|_| engine.connected_in.store(0, Relaxed))?;
+        }
+        Ok(engine.client.clone())
+    }
+
+    fn on(slf: &Bound<'_, Self>, name: &Value<'_>) -> PyResult<(Client, String)> {
+        Ok((Self::in_use(slf)?, text("name", name)?.to_owned()))
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(py: Python<'_>, url: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let client = Client::with_options(text("url", url)?, client_options(options)?).or_raise(py)?;
+        Ok(Self { client, subscriptions: PyList::empty(py).unbind(), connected_in: AtomicU64::new(0) })
+    }
+
+    fn acquire(slf: &Bound<'_, Self>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Operation> {
+        let ((client, name), options) = (Self::on(slf, name)?, lock_options(options)?);
+        Ok(Operation::new(async move { client.acquire(&name, &options).await.map(Some).map(Reply::granted) }))
+    }
+
+    fn try_acquire(slf: &Bound<'_, Self>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Operation> {
+        let ((client, name), options) = (Self::on(slf, name)?, lock_options(options)?);
+        Ok(Operation::new(async move { client.try_acquire(&name, &options).await.map(Reply::granted) }))
+    }
+
+    fn is_held(slf: &Bound<'_, Self>, name: &Value<'_>, token: &Value<'_>) -> PyResult<Operation> {
+        let ((client, name), token) = (Self::on(slf, name)?, text("token", token)?.to_owned());
+        Ok(Operation::new(async move { client.is_held(&name, &token).await.map(Reply::Flag) }))
+    }
+
+    fn extend(slf: &Bound<'_, Self>, name: &Value<'_>, token: &Value<'_>, by: &Value<'_>) -> PyResult<Operation> {
+        let ((client, name), token) = (Self::on(slf, name)?, text("token", token)?.to_owned());
+        let by = duration("duration", by)?;
+        Ok(Operation::new(async move { client.extend(&name, &token, by).await.map(Reply::Flag) }))
+    }
+
+    fn release(slf: &Bound<'_, Self>, name: &Value<'_>, token: &Value<'_>) -> PyResult<Operation> {
+        let ((client, name), token) = (Self::on(slf, name)?, text("token", token)?.to_owned());
+        Ok(Operation::new(async move { client.release(&name, &token).await.map(Reply::Flag) }))
+    }
+
+    fn inspect(slf: &Bound<'_, Self>, name: &Value<'_>) -> PyResult<Operation> {
+        let (client, name) = Self::on(slf, name)?;
+        Ok(Operation::new(async move { client.inspect(&name).await.map(Box::new).map(Reply::Info) }))
+    }
+
+    fn revoke(slf: &Bound<'_, Self>, name: &Value<'_>, now: bool) -> PyResult<Operation> {
+        let (client, name) = Self::on(slf, name)?;
+        Ok(Operation::new(async move {
+            if now { client.revoke_now(&name).await } else { client.revoke(&name).await }.map(Reply::Flag)
+        }))
+    }
+
+    fn reenter(&self, name: &str, owner: u64) -> bool {
+        self.client.reentry().reenter(name, owner)
+    }
+
+    fn enter(&self, owner: u64, lease: &BaseLease) {
+        self.client.reentry().enter(owner, lease.handle());
+    }
+
+    /// Whether that was the outermost level.
+    fn leave(&self, py: Python<'_>, name: &str, owner: u64) -> PyResult<bool> {
+        let outermost = self.client.reentry().leave(name, owner);
+        outermost.map(|lease| lease.is_some()).map_err(|error| exception_of_class(py, "NotOwner", &error))
+    }
+
+    fn set_credentials(&self, username: Option<&Value<'_>>, password: &Value<'_>) -> PyResult<()> {
+        let username = username.map(|username| text("username", username)).transpose()?;
+        self.client.set_credentials(username, text("password", password)?);
+        Ok(())
+    }
+
+    fn events(&self, all: bool) -> Events {
+        Events(self.client.events(if all { EventFilter::All } else { EventFilter::Warnings }))
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
+        reply::stats(py, &self.client.stats())
+    }
+
+    fn close(&self) {
+        self.client.close();
+    }
+}
+
+#[pyclass(frozen, module = "onelock._native")]
+pub struct Events(onelock::Events);
+
+#[pymethods]
+impl Events {
+    /// All events that are ready, once there is one; none at the stream's end. It never finishes as it is started.
+    fn next(&self) -> Operation {
+        let events = self.0.clone();
+        Operation::new(async move {
+            yield_now().await;
+            let first = events.next().await;
+            Ok(Reply::Events(std::iter::successors(first, |_| events.try_next()).collect()))
+        })
+    }
+
+    fn close(&self) {
+        self.0.close();
+    }
+}

@@ -1,0 +1,161 @@
+//! What blocking and async leases share, and which of them is current.
+
+use std::sync::{Arc, Mutex};
+
+use onelock::host::{Grant, HostLease};
+use onelock::{LeaseHandle, Outcome};
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyString, PyType};
+
+use crate::errors::OrRaise;
+use crate::operation::Operation;
+use crate::reply::{self, Reply};
+use crate::{arguments, locked};
+
+/// Which of the two lease classes a caller gets.
+#[derive(Clone, Copy)]
+pub enum Style {
+    Blocking,
+    Async,
+}
+
+fn current(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
+    static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let make = || py.import("contextvars")?.call_method1("ContextVar", ("onelock.current_lease",)).map(Bound::unbind);
+    Ok(CURRENT.get_or_try_init(py, make)?.bind(py))
+}
+
+/// The lease of the innermost block in this context, or `None`.
+#[pyfunction]
+pub fn current_lease(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    current(py)?.call_method1(intern!(py, "get"), (py.None(),))
+}
+
+/// What `Lease` and `AsyncLease` share. Nothing here does I/O.
+#[pyclass(frozen, subclass, module = "onelock")]
+pub struct BaseLease {
+    lease: Arc<HostLease>,
+    /// What was current before this lease's block began.
+    outer: Mutex<Option<Py<PyAny>>>,
+}
+
+impl BaseLease {
+    pub fn accept(py: Python<'_>, grant: Grant, style: Style) -> PyResult<Bound<'_, PyAny>> {
+        static BLOCKING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static ASYNC: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let class = match style {
+            Style::Blocking => BLOCKING.import(py, "onelock._lease", "Lease")?,
+            Style::Async => ASYNC.import(py, "onelock._async_lease", "AsyncLease")?,
+        };
+        class.call1((Self { lease: Arc::new(grant.accept()), outer: Mutex::default() },))
+    }
+
+    pub fn handle(&self) -> LeaseHandle {
+        LeaseHandle::clone(&self.lease)
+    }
+}
+
+#[pymethods]
+impl BaseLease {
+    #[new]
+    fn new(same_as: &Self) -> Self {
+        Self { lease: same_as.lease.clone(), outer: Mutex::default() }
+    }
+
+    /// The lock's name, without the client's prefix.
+    #[getter]
+    fn name(&self) -> &str {
+        self.lease.name()
+    }
+
+    /// The value stored in Redis, which the by-token calls take.
+    #[getter]
+    fn token(&self) -> &str {
+        self.lease.token()
+    }
+
+    /// A number that grows with every grant of this name.
+    #[getter]
+    fn fence(&self) -> u64 {
+        self.lease.fence()
+    }
+
+    /// The scheduled time in UTC, if this lease is a claimed tick.
+    #[getter]
+    fn tick<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.lease.tick().map(|tick| reply::datetime(py, tick)).transpose()
+    }
+
+    /// Whether the lease can still be trusted.
+    #[getter]
+    fn held(&self) -> bool {
+        self.lease.held()
+    }
+
+    /// Seconds until the deadline; 0 once the lease has ended.
+    #[getter]
+    fn remaining(&self) -> f64 {
+        self.lease.remaining().as_secs_f64()
+    }
+
+    /// Raises `Lost` unless the lease is held.
+    fn check(&self, py: Python<'_>) -> PyResult<()> {
+        self.lease.check().or_raise(py)
+    }
+
+    fn _extend(&self, duration: &Bound<'_, PyAny>) -> PyResult<Operation> {
+        let (lease, duration) = (self.handle(), arguments::duration("duration", duration)?);
+        Ok(Operation::new(async move { lease.extend(duration).await.map(|()| Reply::Nothing) }))
+    }
+
+    fn _lost(&self) -> Operation {
+        let lost = self.lease.lost();
+        Operation::new(async move { Ok(lost.await.map_or(Reply::Nothing, Reply::Loss)) })
+    }
+
+    /// Ends the lease at once. After a failure it raises nothing, so as not to hide that failure.
+    pub fn _finish(&self, failed: bool) -> Operation {
+        let release = self.lease.finish(if failed { Outcome::Failed } else { Outcome::Succeeded });
+        Operation::new(async move {
+            match release.await {
+                Err(error) if !failed => Err(error),
+                _ => Ok(Reply::Nothing),
+            }
+        })
+    }
+
+    pub fn _make_current(slf: &Bound<'_, Self>) -> PyResult<()> {
+        let py = slf.py();
+        let outer = current_lease(py)?;
+        if !outer.is(slf) {
+            let _replaced = locked(&slf.get().outer).replace(outer.unbind());
+            current(py)?.call_method1(intern!(py, "set"), (slf,))?;
+        }
+        Ok(())
+    }
+
+    /// Uses no `ContextVar.reset`, which fails when a block is left in another context than it began in.
+    pub fn _restore_current(slf: &Bound<'_, Self>) -> PyResult<()> {
+        let py = slf.py();
+        let outer = locked(&slf.get().outer).take();
+        if current_lease(py)?.is(slf) {
+            current(py)?.call_method1(intern!(py, "set"), (outer,))?;
+        }
+        Ok(())
+    }
+
+    fn __repr__(slf: &Bound<'_, Self>) -> PyResult<String> {
+        let lease = &slf.get().lease;
+        let (class, name) = (slf.get_type().name()?, PyString::new(slf.py(), lease.name()).repr()?);
+        Ok(format!("<onelock.{class} {name} fence={} {}>", lease.fence(), if lease.held() { "held" } else { "ended" }))
+    }
+
+    fn __reduce__(&self) -> PyResult<()> {
+        Err(PyTypeError::new_err(
+            "cannot pickle a onelock lease: it belongs to this process. Send its name and token, and use the by-token calls",
+        ))
+    }
+}

@@ -1,0 +1,242 @@
+//! One call into the engine, and the three ways to see it through: block, await, or be called back.
+
+use std::mem;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use onelock::host::Call;
+use pyo3::exceptions::asyncio::CancelledError;
+use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{IntoPyDict, PyDict};
+
+use crate::errors::OrRaise;
+use crate::lease::Style;
+use crate::locked;
+use crate::pump::{Listener, Pump, Shared};
+use crate::reply::Reply;
+
+pub type Answer = onelock::Result<Reply>;
+type Work = Pin<Box<dyn Future<Output = Answer> + Send>>;
+type Value<'py> = Bound<'py, PyAny>;
+
+/// How long the main thread waits before it looks for a signal.
+const SIGNAL_CHECK: Duration = Duration::from_millis(25);
+/// Python handles signals on no other thread, so the others need hardly look.
+const IDLE_CHECK: Duration = Duration::from_secs(1);
+
+enum State {
+    Fresh(Work),
+    Running { pump: Weak<Shared>, id: u64, event_loop: Option<Py<PyAny>> },
+    Finished(Answer),
+    Cancelled { message: Option<Py<PyAny>> },
+    Spent,
+}
+
+#[pyclass(frozen, generic, module = "onelock._native")]
+pub struct Operation {
+    state: Mutex<State>,
+    awaited: AtomicBool,
+}
+
+impl Operation {
+    pub fn new(work: impl Future<Output = Answer> + Send + 'static) -> Self {
+        Self { state: Mutex::new(State::Fresh(Box::pin(work))), awaited: AtomicBool::new(false) }
+    }
+
+    fn replace(&self, state: State) -> State {
+        mem::replace(&mut locked(&self.state), state)
+    }
+
+    pub fn finish(&self, answer: Answer) {
+        self.replace(State::Finished(answer));
+    }
+
+    fn begin(&self, next: State) -> PyResult<Work> {
+        match self.replace(next) {
+            State::Fresh(work) => Ok(work),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    /// Drops the work or its answer, which undoes it, and returns who was waiting for it.
+    fn abandon(&self, next: State) -> Option<(Listener, Option<Py<PyAny>>)> {
+        let State::Running { pump, id, event_loop } = self.replace(next) else { return None };
+        let pump = pump.upgrade()?;
+        pump.driver.cancel(id);
+        Some((pump.take_listener(id)?, event_loop))
+    }
+
+    fn conclude<'py>(&self, py: Python<'py>, style: Style) -> PyResult<Value<'py>> {
+        match self.replace(State::Spent) {
+            State::Finished(answer) => answer.or_raise(py)?.into_python(py, style),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    /// Starts the work on the running loop. False if it finished at once.
+    fn start_on_loop(&self, py: Python<'_>) -> PyResult<bool> {
+        let event_loop = running_loop(py)?;
+        let pump = Shared::of_loop(&event_loop)?;
+        let id = pump.next_id();
+        let work =
+            self.begin(State::Running { pump: Arc::downgrade(&pump), id, event_loop: Some(event_loop.unbind()) })?;
+        Ok(pump.driver.start(id, work).map(|answer| self.finish(answer)).is_none())
+    }
+}
+
+#[pymethods]
+impl Operation {
+    /// Blocks this thread without the GIL, or only this greenlet under gevent.
+    pub fn wait<'py>(slf: &Bound<'py, Self>) -> PyResult<Value<'py>> {
+        let py = slf.py();
+        if let Some(hub) = gevent_hub(py)? {
+            return hub.call_method1(intern!(py, "wait"), (slf,));
+        }
+        let mut call = Call::new(slf.get().begin(State::Spent)?);
+        let mut answer = py.detach(|| call.wait_for(SIGNAL_CHECK));
+        loop {
+            // Also after the answer has come: a grant that Ctrl-C overtakes is dropped, and so released.
+            py.check_signals()?;
+            if let Some(answer) = answer {
+                return answer.or_raise(py)?.into_python(py, Style::Blocking);
+            }
+            let slice = if on_main_thread(py)? { SIGNAL_CHECK } else { IDLE_CHECK };
+            answer = py.detach(|| call.wait_for(slice));
+        }
+    }
+
+    /// Has `pump`, or else the running loop, call `callback(self)` at the end. False, with no call, if that is now.
+    #[pyo3(signature = (callback, pump = None, /))]
+    fn start(slf: &Bound<'_, Self>, callback: Py<PyAny>, pump: Option<&Pump>) -> PyResult<bool> {
+        let pump = match pump {
+            Some(pump) => pump.shared.clone(),
+            None => Shared::of_loop(&running_loop(slf.py())?)?,
+        };
+        let id = pump.next_id();
+        let work = slf.get().begin(State::Running { pump: Arc::downgrade(&pump), id, event_loop: None })?;
+        // The listener goes first, because another thread may be turning the pump.
+        locked(&pump.listeners).insert(id, Listener { operation: slf.clone().unbind(), callback, context: None });
+        let Some(answer) = pump.driver.start(id, work) else { return Ok(true) };
+        pump.take_listener(id);
+        slf.get().finish(answer);
+        Ok(false)
+    }
+
+    /// The value of an operation that was started and has finished.
+    fn take<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
+        self.conclude(py, Style::Blocking)
+    }
+
+    /// Cancels the operation if its value has not been taken.
+    fn close(&self) {
+        self.abandon(State::Spent);
+    }
+
+    fn __await__(slf: Py<Self>) -> Py<Self> {
+        slf
+    }
+
+    fn __next__<'py>(slf: Bound<'py, Self>) -> PyResult<Option<Bound<'py, Self>>> {
+        let (py, this) = (slf.py(), slf.get());
+        let fresh = matches!(*locked(&this.state), State::Fresh(_));
+        if fresh && this.start_on_loop(py)? {
+            this.awaited.store(true, Relaxed);
+            return Ok(Some(slf));
+        }
+        let value = this.conclude(py, Style::Async)?;
+        if value.is_none() { Ok(None) } else { Err(PyStopIteration::new_err((value.unbind(),))) }
+    }
+
+    // The rest is the protocol by which an asyncio task waits for a future (see `asyncio.isfuture`). Being that future
+    // lets the pump resume the task at once, where `asyncio.Future` would take another pass of the loop, during which
+    // a cancellation could strand the grant.
+
+    #[getter(_asyncio_future_blocking)]
+    fn awaited(&self) -> bool {
+        self.awaited.load(Relaxed)
+    }
+
+    #[setter(_asyncio_future_blocking)]
+    fn set_awaited(&self, awaited: bool) {
+        self.awaited.store(awaited, Relaxed);
+    }
+
+    fn get_loop(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        match &*locked(&self.state) {
+            State::Running { event_loop: Some(event_loop), .. } => Ok(event_loop.clone_ref(py)),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    #[pyo3(signature = (callback, /, *, context = None))]
+    fn add_done_callback(slf: &Bound<'_, Self>, callback: Py<PyAny>, context: Option<Py<PyAny>>) -> PyResult<()> {
+        let (pump, id) = match &*locked(&slf.get().state) {
+            State::Running { pump, id, .. } => (pump.upgrade().ok_or_else(out_of_turn)?, *id),
+            _ => return Err(out_of_turn()),
+        };
+        let _replaced =
+            locked(&pump.listeners).insert(id, Listener { operation: slf.clone().unbind(), callback, context });
+        Ok(())
+    }
+
+    fn done(&self) -> bool {
+        !matches!(*locked(&self.state), State::Fresh(_) | State::Running { .. })
+    }
+
+    #[pyo3(signature = (msg = None))]
+    fn cancel(&self, py: Python<'_>, msg: Option<Py<PyAny>>) -> PyResult<bool> {
+        if self.done() {
+            return Ok(false);
+        }
+        if let Some((listener, Some(event_loop))) = self.abandon(State::Cancelled { message: msg }) {
+            let context = [("context", listener.context)].into_py_dict(py)?;
+            event_loop.call_method(py, "call_soon", (listener.callback, listener.operation), Some(&context))?;
+        }
+        Ok(true)
+    }
+
+    /// Only says whether to cancel the task. The value goes through `__next__`.
+    fn result(&self, py: Python<'_>) -> PyResult<()> {
+        match &*locked(&self.state) {
+            State::Cancelled { message: Some(message) } => Err(CancelledError::new_err((message.clone_ref(py),))),
+            State::Cancelled { message: None } => Err(CancelledError::new_err(())),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Operation {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn out_of_turn() -> PyErr {
+    PyRuntimeError::new_err("a onelock operation can be run only once, by one caller")
+}
+
+fn running_loop(py: Python<'_>) -> PyResult<Value<'_>> {
+    static GET_RUNNING_LOOP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    GET_RUNNING_LOOP.import(py, "asyncio", "get_running_loop")?.call0()
+}
+
+fn on_main_thread(py: Python<'_>) -> PyResult<bool> {
+    let threading = py.import("threading")?;
+    threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)
+}
+
+/// The `onelock._gevent.HubPump` to wait on, if this thread runs greenlets.
+fn gevent_hub(py: Python<'_>) -> PyResult<Option<Value<'_>>> {
+    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    static HUB_PUMP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if !MODULES.import(py, "sys", "modules")?.contains(intern!(py, "gevent"))? {
+        return Ok(None);
+    }
+    let pump = HUB_PUMP.import(py, "onelock._gevent", "hub_pump")?.call0()?;
+    Ok((!pump.is_none()).then_some(pump))
+}

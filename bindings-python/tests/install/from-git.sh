@@ -1,0 +1,1 @@
+pip install "git+file://$ONELOCK"

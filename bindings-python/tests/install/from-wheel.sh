@@ -1,0 +1,1 @@
+pip install "$ONELOCK"/dist/onelock-*.whl

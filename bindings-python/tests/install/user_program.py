@@ -1,0 +1,53 @@
+"""A user's program. It must pass `mypy --strict`, where each `type: ignore` marks a mistake that mypy must see."""
+
+import asyncio
+import math
+import os
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+import onelock
+
+locks = onelock.Client(os.environ["ONELOCK_URL"], prefix=f"{os.getpid()}:", timeout=timedelta(seconds=5))
+alocks = onelock.AsyncClient(os.environ["ONELOCK_URL"], prefix=f"{os.getpid()}:")
+patient: onelock.LockOptions = {"ttl": 30, "wait": math.inf}
+
+
+@locks.once("blocking job", every=60)
+def job() -> datetime | None:
+    return onelock.current_lease().tick
+
+
+@alocks.once("async job", cron="* * * * * *", zone="UTC")
+async def async_job(text: str) -> int:
+    return len(text)
+
+
+@locks.lock("doubling")
+def double(number: int) -> int:
+    return 2 * number
+
+
+async def main() -> None:
+    async with alocks.lock("a", cancel_on_lost=False) as lease:
+        await lease.extend(60)
+        holder: onelock.Holder | None = (await alocks.inspect("a")).holder
+        assert holder and holder.token == lease.token
+    length: int | None = await async_job("abc")
+    assert length == 3
+
+
+with locks.lock("a", **patient) as lease, locks.reentrant("b"):
+    lease.on_lost(lambda error: print(error.reason))
+    fence: int = lease.fence
+assert job() and double(2) == 4 and locks.stats().acquired == 4
+asyncio.run(main())
+print("locked")
+
+if TYPE_CHECKING:
+    locks.acquire("a", ttl="30")  # type: ignore[arg-type]
+    locks.acquire("a", tll=30)  # type: ignore[call-arg]
+    locks.try_acquire("a").release()  # type: ignore[union-attr]
+    alocks.acquire("a")  # type: ignore[unused-coroutine]
+    double("2")  # type: ignore[arg-type]
+    print(onelock.Clint)  # type: ignore[attr-defined]

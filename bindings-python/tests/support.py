@@ -1,0 +1,111 @@
+"""Real servers, child processes and waiting for conditions."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+
+PATIENCE = 20
+
+
+class Testbed:
+    """A deployment run by the program that `make testbed` builds."""
+
+    __test__ = False
+
+    def __init__(self, *arguments):
+        command = [os.environ["ONELOCK_TESTBED"], *arguments]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.facts = dict(field.split("=", 1) for field in self._process.stdout.readline().split())
+        self.url = self.facts["url"]
+
+    def ask(self, *fields):
+        print(*fields, sep="\t", file=self._process.stdin, flush=True)
+        kind, _, value = self._process.stdout.readline().rstrip("\n").partition(" ")
+        assert kind in ("ok", "nil", "int", "str", "list"), value
+        if kind == "list":
+            return value.split("\t") if value else []
+        return int(value) if kind == "int" else value or None
+
+    def __call__(self, *command):
+        return self.ask("cmd", *command)
+
+    def keys(self):
+        return self.ask("keys")
+
+    def leftovers(self):
+        """Locks, queues and owners: all keys but the fence counters and the markers of cancelled calls."""
+        return [key for key in self.ask("keys") if not key.endswith(":fence") and ":gone:" not in key]
+
+    def scripts_run(self):
+        fields = self("INFO", "commandstats").replace(",", " ").split()
+        return sum(int(field.split("=")[1]) for field in fields if field.startswith("cmdstat_eval"))
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self.ask("freeze")
+        try:
+            yield
+        finally:
+            self.ask("thaw")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.communicate()
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+    return result
+
+
+async def eventually(condition):
+    async def poll():
+        while not (result := await outcome if asyncio.iscoroutine(outcome := condition()) else outcome):
+            await asyncio.sleep(0.005)
+        return result
+
+    return await asyncio.wait_for(poll(), PATIENCE)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def child(command, **options):
+    """A process with piped streams, which does not outlive the block."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(PATIENCE)
+            process.kill()
+
+
+def script(url, source):
+    """Starts Python on `source`, in which `URL` is set and the usual modules are imported."""
+    preamble = "import os, sys, time, onelock; URL = sys.argv[1]\n"
+    return child([sys.executable, "-u", "-c", preamble + textwrap.dedent(source), url])
+
+
+def run_script(url, source):
+    """The lines printed by a script, which must succeed with nothing on stderr."""
+    with script(url, source) as process:
+        output, errors = process.communicate(timeout=4 * PATIENCE)
+    assert (process.returncode, errors) == (0, ""), errors
+    return output.splitlines()

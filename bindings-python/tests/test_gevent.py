@@ -1,0 +1,78 @@
+"""Greenlets, with and without monkey patching. Each test has a process of its own."""
+
+import pytest
+from support import run_script, until
+
+
+@pytest.fixture(params=["monkey.patch_all()", "pass"], ids=["patched", "unpatched"])
+def run(request, redis):
+    preamble = f"""
+        from gevent import monkey
+        {request.param}
+        import gevent, gevent.event, logging, warnings
+        logging.disable()
+        warnings.filterwarnings("ignore", ".*fork.*", DeprecationWarning)
+        locks = onelock.Client(URL)
+    """
+    return lambda source: run_script(redis.url, preamble + source)
+
+
+@pytest.mark.parametrize("kind", ["lock", "reentrant"])
+def test_greenlets_take_turns_without_blocking_the_hub(run, kind):
+    source = f"""
+        shared, counter = locks.{kind}("counter", wait=10), [0]
+
+        def count():
+            for _ in range(10):
+                with shared as lease:
+                    seen = counter[0]
+                    gevent.sleep(0.001)
+                    counter[0] = seen + 1
+                    assert onelock.current_lease() is lease
+
+        gevent.joinall([gevent.spawn(count) for _ in range(20)], raise_error=True)
+        print(counter[0], gevent.wait(timeout=10))
+    """
+    assert run(source) == ["200 True"]
+
+
+def test_a_timeout_or_a_kill_cancels_the_wait(run, redis):
+    source = """
+        with locks.lock("a"):
+            waiter = gevent.spawn(locks.acquire, "a")
+            with gevent.Timeout(0.1, False):
+                locks.acquire("a")
+            waiter.kill()
+            while locks.inspect("a").waiters:
+                gevent.sleep(0.01)
+        print(locks.stats().waiting, locks.stats().held)
+    """
+    assert run(source) == ["0 0"]
+    until(lambda: redis.leftovers() == [])
+
+
+def test_a_blocked_hub_keeps_the_lease(run):
+    source = """
+        with locks.lock("a", ttl=0.7) as lease:
+            gevent.spawn(monkey.get_original("time", "sleep"), 2.1).join()
+            print(locks.is_held("a", lease.token))
+    """
+    assert run(source) == ["True"]
+
+
+def test_locks_and_on_lost_work_before_and_after_a_fork(run):
+    source = """
+        def use(name):
+            losses = []
+            lease = gevent.spawn(locks.acquire, name, max_hold=0.2).get()
+            lease.on_lost(losses.append)
+            while not losses:
+                gevent.sleep(0.01)
+            print(losses[0].name)
+
+        use("before")
+        if pid := gevent.fork():
+            os.waitpid(pid, 0)
+        use("parent" if pid else "child")
+    """
+    assert run(source) == ["before", "child", "parent"]
