@@ -70,7 +70,7 @@ pub(crate) async fn claim(attempt: &mut Attempt, schedule: &Schedule, patience: 
 fn wanted(schedule: &Schedule, now: SystemTime) -> Option<Wanted> {
     Some(match &schedule.0 {
         Kind::Cron { cron, max_late } => {
-            let tick = cron.tick_at(now).filter(|tick| tick.at + *max_late >= now)?;
+            let tick = cron.tick_at(now).filter(|tick| tick.late <= *max_late)?;
             Wanted { kind: "tick", given_ms: to_epoch_millis(tick.at), span: tick.period.max(*max_late) }
         }
         Kind::Tick(time) => Wanted { kind: "tick", given_ms: to_epoch_millis(*time), span: Duration::ZERO },
