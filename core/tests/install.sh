@@ -2,7 +2,7 @@
 # Takes a lock from a new project, through the packaged crate and through a git dependency.
 set -euo pipefail
 crate=$1
-checkout=$(cd "$(dirname "$0")/../.." && pwd)
+ONELOCK=$(cd "$(dirname "$0")/../.." && pwd)
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
@@ -10,10 +10,10 @@ take_a_lock() {
     cargo new --quiet --vcs none "$folder/$1"
     cd "$folder/$1"
     shift
-    cargo add --quiet "$@"
+    "$@"
     # With the checkout's versions and profile, its compiled dependencies serve here too.
-    cp "$checkout/Cargo.lock" .
-    sed -n '/^\[profile.dev\]/,/^\[profile.release\]/p' "$checkout/Cargo.toml" >>Cargo.toml
+    cp "$ONELOCK/Cargo.lock" .
+    sed -n '/^\[profile.dev\]/,/^\[profile.release\]/p' "$ONELOCK/Cargo.toml" >>Cargo.toml
     cat >src/main.rs <<'RUST'
 fn main() -> onelock::Result<()> {
     let locks = onelock::blocking::Client::new(&std::env::var("ONELOCK_URL").unwrap())?;
@@ -23,9 +23,9 @@ fn main() -> onelock::Result<()> {
 }
 RUST
     "$ONELOCK_TESTBED" single --run cargo run --quiet
-    echo "took a lock after: cargo add $*"
+    echo "took a lock after: $*"
 }
 
 tar -xzf "$crate" -C "$folder"
-take_a_lock from-crate onelock --path "$folder/$(basename "$crate" .crate)"
-take_a_lock from-git onelock --git "file://$checkout"
+take_a_lock from-crate cargo add onelock --path "$folder/$(basename "$crate" .crate)"
+take_a_lock from-git source "$ONELOCK/core/tests/from-git.sh"

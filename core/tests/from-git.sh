@@ -1,0 +1,1 @@
+cargo add onelock --git "file://$ONELOCK"
