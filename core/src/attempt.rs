@@ -83,6 +83,9 @@ impl Attempt {
 
     pub(crate) fn settle(&mut self, granted: Granted) -> Lease {
         self.settled = true;
+        if self.claim.doubt.unanswered() {
+            drop(Removal::mark(self.engine.clone(), self.claim.clone()));
+        }
         Lease::start(&self.engine, self.claim.clone(), granted, self.started)
     }
 

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use redis::Value;
+use redis::{Value, cmd};
 
 use crate::{
     Event, EventKind, LossReason, Outcome,
@@ -40,7 +40,8 @@ impl Removal {
     /// The release of a lease whose key lasts until about `expiry`.
     pub(crate) fn release(engine: Arc<Engine>, claim: Arc<Claim>, outcome: Outcome, expiry: Moment) -> Self {
         let marked = claim.doubt.unanswered();
-        Self::new(engine, claim, (outcome.as_str(), marked, ""), expiry)
+        let give_up = if marked { expiry.max(Moment::now() + MARKER / 2) } else { expiry };
+        Self::new(engine, claim, (outcome.as_str(), marked, ""), give_up)
     }
 
     /// Undoes whatever an acquire did: its lock, its tick and its `entry` in the queue.
@@ -52,6 +53,13 @@ impl Removal {
     /// The same for a waiter whose call is still running, and must not get back in.
     pub(crate) fn bar(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
         Self::new(engine, claim, ("undo", true, entry), Moment::now() + MARKER / 2)
+    }
+
+    /// Leaves only the marker, for a grant that may end by its token or its expiry and so get no release of its own.
+    pub(crate) fn mark(engine: Arc<Engine>, claim: Arc<Claim>) -> Self {
+        let request =
+            cmd("SET").arg(claim.keys.gone(claim.id.uuid_text())).arg("").arg("PX").arg(millis(MARKER)).into();
+        Self::of(engine, claim, request, Moment::now() + MARKER / 2)
     }
 
     fn new(
@@ -67,6 +75,10 @@ impl Removal {
             let marker_ms = if marked { millis(MARKER) } else { 0 };
             request.command.arg(claim.token.as_deref().unwrap_or_default()).arg(outcome).arg(marker_ms).arg(entry);
         }
+        Self::of(engine, claim, request, give_up)
+    }
+
+    fn of(engine: Arc<Engine>, claim: Arc<Claim>, request: Request, give_up: Moment) -> Self {
         engine.removals.fetch_add(1, Ordering::SeqCst);
         Self(Some(Job { engine, claim, request, doubt: Arc::default(), give_up }))
     }

@@ -37,6 +37,8 @@ struct State {
     waiters: FxHashMap<Uuid, Waiter>,
     groups: HashMap<GroupKey, Group>,
     early: VecDeque<(Uuid, Notice)>,
+    /// How many hand-overs rechecks have found since the last notice came.
+    unheard: u32,
 }
 
 /// A lock's key and an inbox's reactor.
@@ -221,6 +223,7 @@ impl Waiters {
     pub(crate) fn notice(&self, payload: &[u8]) {
         let Some((uuid, notice)) = parse_notice(payload) else { return };
         let mut state = self.0.lock();
+        state.unheard = 0;
         let Some(waiter) = state.waiters.get_mut(&uuid) else {
             if state.early.len() == MOST_EARLY {
                 state.early.pop_front();

@@ -9,7 +9,7 @@ use std::{
 use redis::from_redis_value;
 use uuid::Uuid;
 
-use super::{Group, GroupKey, Standing, State, Waiter, Waiters};
+use super::{Group, GroupKey, Standing, State, Waiters};
 use crate::{
     clock::Moment,
     engine::Engine,
@@ -108,9 +108,9 @@ async fn recheck(engine: &Arc<Engine>, key: &GroupKey) -> Option<()> {
     let standing = standing
         .and_then(|answer| Ok(Standing::new(from_redis_value(answer.value)?, answer.sent, subscriber.is_some())));
 
-    let (wakers, passed_over) = engine.waiters.0.lock().apply(engine, key, oldest, standing)?;
-    // Redis passes over a client whose subscriber it has dropped, and that may have happened without our seeing it.
-    if let Some(subscriber) = subscriber.filter(|_| passed_over) {
+    let (wakers, deaf) = engine.waiters.0.lock().apply(engine, key, oldest, standing)?;
+    // A subscriber never writes, so it can be dead or half open without our seeing it.
+    if let Some(subscriber) = subscriber.filter(|_| deaf) {
         subscriber.fail(Failure::passing("the subscription has missed a notice"));
     }
     wakers.into_iter().for_each(Waker::wake);
@@ -118,7 +118,7 @@ async fn recheck(engine: &Arc<Engine>, key: &GroupKey) -> Option<()> {
 }
 
 impl State {
-    /// Acts on a recheck. Returns whom to wake, and whether the `oldest` entry has gone with no notice.
+    /// Acts on a recheck. Returns whom to wake, and whether notices seem to be going astray.
     fn apply(
         &mut self,
         engine: &Arc<Engine>,
@@ -131,18 +131,23 @@ impl State {
         group.recheck_at(engine, next.min(Moment::now() + CALM));
         group.outage = standing.as_ref().err().filter(|failure| failure.passes()).cloned();
 
-        let (mut wakers, mut passed_over) = (Vec::new(), false);
+        let (mut wakers, mut deaf) = (Vec::new(), false);
         let all_ask_again = match &standing {
             Ok(standing) => {
                 group.plan(engine, standing);
                 let holder = id::parse(&standing.holder).map(|(uuid, ..)| uuid);
-                wakers.extend(holder.and_then(|uuid| waiters.get_mut(&uuid)).and_then(Waiter::nudge));
+                if let Some(waiter) = holder.and_then(|uuid| waiters.get_mut(&uuid)) {
+                    self.unheard += u32::from(standing.subscribed && waiter.notice.is_none() && !waiter.asking);
+                    wakers.extend(waiter.nudge());
+                }
                 if standing.number == oldest.0 {
                     group.seen = (oldest.0, standing.sent);
                 }
                 let waiter = waiters.get(&oldest.1).filter(|waiter| waiter.number == oldest.0 && !waiter.asking);
                 let missing = waiter.filter(|_| standing.number != oldest.0 && holder != Some(oldest.1));
-                passed_over = missing.is_some_and(|waiter| waiter.notice.is_none());
+                // One notice that has not come may only be on its way.
+                deaf = missing.is_some_and(|waiter| waiter.notice.is_none()) || self.unheard > 1;
+                self.unheard = if deaf { 0 } else { self.unheard };
                 missing.is_some()
             }
             Err(failure) => {
@@ -154,6 +159,6 @@ impl State {
         if all_ask_again {
             wakers.extend(group.line.values().filter_map(|uuid| waiters.get_mut(uuid)?.nudge()));
         }
-        Some((wakers, passed_over))
+        Some((wakers, deaf))
     }
 }
