@@ -8,9 +8,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyString, PyType};
 
+use crate::Value;
 use crate::errors::{OrRaise, exception, exception_of_class};
-
-type Value<'py> = Bound<'py, PyAny>;
 
 /// Names the type and never the value, which may be a password.
 fn wrong_type(what: &str, expected: &str, value: &Value<'_>) -> PyErr {

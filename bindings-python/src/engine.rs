@@ -7,13 +7,12 @@ use onelock::{Client, EventFilter};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
+use crate::Value;
 use crate::arguments::{client_options, duration, lock_options, text};
 use crate::errors::{OrRaise, exception_of_class};
 use crate::lease::BaseLease;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
-
-type Value<'py> = Bound<'py, PyAny>;
 
 /// Differs between a process and its forked child, and is never 0.
 static GENERATION: AtomicU64 = AtomicU64::new(1);

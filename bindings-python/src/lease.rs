@@ -13,7 +13,7 @@ use pyo3::types::{PyString, PyType};
 use crate::errors::OrRaise;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
-use crate::{arguments, locked};
+use crate::{Value, arguments, locked};
 
 /// Which of the two lease classes a caller gets.
 #[derive(Clone, Copy)]
@@ -117,7 +117,7 @@ impl BaseLease {
     }
 
     /// Ends the lease at once. After a failure it raises nothing, so as not to hide that failure.
-    pub fn _finish(&self, failed: bool) -> Operation {
+    fn _finish(&self, failed: bool) -> Operation {
         let release = self.lease.finish(if failed { Outcome::Failed } else { Outcome::Succeeded });
         Operation::new(async move {
             match release.await {
@@ -145,6 +145,14 @@ impl BaseLease {
             current(py)?.call_method1(intern!(py, "set"), (outer,))?;
         }
         Ok(())
+    }
+
+    /// Ends a blocking block.
+    #[pyo3(signature = (kind, _error, _traceback, /))]
+    pub fn _exit(slf: &Bound<'_, Self>, kind: &Value<'_>, _error: &Value<'_>, _traceback: &Value<'_>) -> PyResult<()> {
+        let release = Bound::new(slf.py(), slf.get()._finish(!kind.is_none()))?;
+        Self::_restore_current(slf)?;
+        Operation::wait(&release).map(drop)
     }
 
     fn __repr__(slf: &Bound<'_, Self>) -> PyResult<String> {

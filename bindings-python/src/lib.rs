@@ -16,6 +16,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 
+type Value<'py> = Bound<'py, PyAny>;
+
 /// No Python code may run under these mutexes, so none is held while another thread takes the GIL.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -33,7 +35,7 @@ mod _native {
         lease::{BaseLease, current_lease},
         operation::Operation,
         pump::{Bell, Pump},
-        request::Request,
+        request::{Attempt, Request},
     };
 
     #[pymodule_export]

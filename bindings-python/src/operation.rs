@@ -16,13 +16,12 @@ use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::errors::OrRaise;
 use crate::lease::Style;
-use crate::locked;
 use crate::pump::{Listener, Pump, Shared};
 use crate::reply::Reply;
+use crate::{Value, locked};
 
 pub type Answer = onelock::Result<Reply>;
 type Work = Pin<Box<dyn Future<Output = Answer> + Send>>;
-type Value<'py> = Bound<'py, PyAny>;
 
 /// How long the main thread waits before it looks for a signal.
 const SIGNAL_CHECK: Duration = Duration::from_millis(25);

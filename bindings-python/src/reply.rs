@@ -9,10 +9,9 @@ use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::Value;
 use crate::errors::exception;
 use crate::lease::{BaseLease, Style};
-
-type Value<'py> = Bound<'py, PyAny>;
 
 pub enum Reply {
     Nothing,

@@ -12,7 +12,7 @@ use crate::errors::OrRaise;
 use crate::lease::{BaseLease, current_lease};
 use crate::operation::Operation;
 use crate::reply::Reply;
-use crate::{arguments, locked};
+use crate::{Value, arguments, locked};
 
 struct Terms {
     name: String,
@@ -89,17 +89,50 @@ impl Request {
         Ok(lease)
     }
 
-    #[pyo3(signature = (kind, _error, _traceback, /))]
-    fn _exit(&self, kind: &Bound<'_, PyAny>, _error: &Bound<'_, PyAny>, _traceback: &Bound<'_, PyAny>) -> PyResult<()> {
-        let lease = self._close_block(kind.py())?;
-        let release = Bound::new(kind.py(), lease.get()._finish(!kind.is_none()))?;
-        BaseLease::_restore_current(&lease)?;
-        Operation::wait(&release).map(drop)
+    #[pyo3(signature = (kind, error, traceback, /))]
+    fn _exit(&self, kind: &Value<'_>, error: &Value<'_>, traceback: &Value<'_>) -> PyResult<()> {
+        BaseLease::_exit(&self._close_block(kind.py())?, kind, error, traceback)
     }
 
     fn __reduce__(&self) -> PyResult<()> {
         Err(PyTypeError::new_err(
             "cannot pickle a onelock lock: send its name, and ask a client in the other process for it",
         ))
+    }
+}
+
+/// The block around one call of a decorated function. Its tick may be skipped, and its lease may outlast it.
+#[pyclass(frozen, module = "onelock._native")]
+pub struct Attempt {
+    request: Py<Request>,
+    lease: Mutex<Option<Py<BaseLease>>>,
+}
+
+#[pymethods]
+impl Attempt {
+    #[new]
+    fn new(request: Py<Request>) -> Self {
+        Self { request, lease: Mutex::default() }
+    }
+
+    fn __enter__<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
+        let taken = Operation::wait(&Bound::new(py, self.request.get()._take(py)?)?)?;
+        if let Ok(lease) = taken.cast::<BaseLease>() {
+            *locked(&self.lease) = Some(lease.clone().unbind());
+            BaseLease::_make_current(lease)?;
+        }
+        Ok(taken)
+    }
+
+    /// Ends the block without a release.
+    fn keep(&self, py: Python<'_>) -> PyResult<()> {
+        let lease = locked(&self.lease).take();
+        lease.map_or(Ok(()), |lease| BaseLease::_restore_current(lease.bind(py)))
+    }
+
+    #[pyo3(signature = (kind, error, traceback, /))]
+    fn __exit__(&self, kind: &Value<'_>, error: &Value<'_>, traceback: &Value<'_>) -> PyResult<()> {
+        let lease = locked(&self.lease).take();
+        lease.map_or(Ok(()), |lease| BaseLease::_exit(lease.bind(kind.py()), kind, error, traceback))
     }
 }

@@ -82,6 +82,7 @@ def test_10000_blocks_interrupted_at_random_moments_leave_nothing(redis):
     source = """
         import random, signal
         locks, chance, interrupted = onelock.Client(URL), random.Random(1), 0
+        guarded = [locks.lock(f"guarded:{number}", ttl=600)(lambda: None) for number in range(1000)]
         with locks.lock("connected"):
             signal.signal(signal.SIGALRM, signal.default_int_handler)
         while interrupted < 10_000:
@@ -89,7 +90,7 @@ def test_10000_blocks_interrupted_at_random_moments_leave_nothing(redis):
                 signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-6, 4e-4))
                 while True:
                     with locks.lock(f"name:{chance.randrange(1000)}", ttl=600):
-                        pass
+                        chance.choice(guarded)()
             except KeyboardInterrupt:
                 interrupted += 1
         print(locks.stats().held, locks.stats().waiting)

@@ -60,23 +60,31 @@ def test_the_lock_lasts_until_a_returned_future_settles(locks, redis, outcome):
     assert locks.inspect("a").last_run.outcome == outcome
 
 
-async def test_an_async_client_waits_for_a_returned_future(alocks, redis, guard):
-    future = Future()
-    call = asyncio.create_task(guard(alocks)(lambda: future)())
-    await eventually(lambda: redis("GET", "a"))
+async def test_the_lock_lasts_until_a_task_that_an_async_function_returned_settles(alocks, redis, guard):
+    async def start():
+        return asyncio.create_task(finish.wait())
+
+    finish = asyncio.Event()
+    task = await guard(alocks)(start)()
     await asyncio.sleep(0.05)
+    assert (task.done(), onelock.current_lease()) == (False, None)
     assert redis("GET", "a") is not None
-    future.set_result(7)
-    assert await call == 7
-    assert redis("GET", "a") is None
+    finish.set()
+    await eventually(lambda: redis("GET", "a") is None)
 
 
-def test_a_coroutine_that_is_never_run_strands_nothing(locks, redis, guard):
-    class Later:
+def test_a_result_that_merely_can_be_awaited_is_returned_as_it_is(locks, redis, guard):
+    class Query:
         def __await__(self):
             yield
 
-    guard(locks)(Later)().close()
+    assert type(guard(locks)(Query)()) is Query
+    assert redis("GET", "a") is None
+
+
+@pytest.mark.filterwarnings("ignore:coroutine 'sleep' was never awaited")
+def test_a_coroutine_that_is_never_run_strands_nothing(locks, redis, guard):
+    guard(locks)(lambda: asyncio.sleep(0))().close()
     gc.collect()
     until(lambda: redis("GET", "a") is None)
 

@@ -1,12 +1,11 @@
 """The part of `_decorator` that needs asyncio."""
 
-import asyncio
-import concurrent.futures
 import inspect
 import weakref
 from collections.abc import Awaitable, Callable
 
 from ._async_lease import AsyncLease
+from ._decorator import hold_until_settled, is_unsettled
 from ._native import BaseLease
 
 
@@ -16,8 +15,12 @@ async def run_under(lease: AsyncLease, work: Callable[[], object], cancel_on_los
     try:
         lease._make_current()
         result = work()
-        while inspect.isawaitable(result) or isinstance(result, concurrent.futures.Future):
-            result = await (result if inspect.isawaitable(result) else asyncio.wrap_future(result))
+        if inspect.isawaitable(result):
+            result = await result
+        if is_unsettled(result):
+            result = hold_until_settled(lease, result, cancel_on_lost)
+            lease._end_block(None)
+            return result
     except BaseException as error:
         await lease.__aexit__(type(error), error, None)
         raise
@@ -26,7 +29,7 @@ async def run_under(lease: AsyncLease, work: Callable[[], object], cancel_on_los
 
 
 def finish_under(lease: BaseLease, work: Awaitable[object], cancel_on_lost: bool) -> Awaitable[object]:
-    """Carries a blocking call's lease over to the awaitable that the call returned."""
+    """Carries a lease over to the coroutine that a guarded function returned."""
     rest = run_under(AsyncLease(lease), lambda: work, cancel_on_lost)
     # A coroutine that is dropped or cancelled before its first step never reaches its `except`.
     weakref.finalize(rest, lambda: lease._finish(True).close()).atexit = False

@@ -81,16 +81,19 @@ class AsyncLease(_native.BaseLease):
             self._finish(True).close()
             raise
 
+    def _end_block(self, kind: object) -> Lost | None:
+        interrupter, self._interrupter = getattr(self, "_interrupter", None), None
+        self._restore_current()
+        return interrupter and interrupter.stop(kind)
+
     async def __aenter__(self) -> Self:
         self._begin_block(True)
         self._make_current()
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        loss = self._end_block(kind)
         release = self._finish(kind is not None)
-        self._restore_current()
-        interrupter, self._interrupter = getattr(self, "_interrupter", None), None
-        loss = interrupter and interrupter.stop(kind)
         # A coroutine that is being closed may not wait. The engine finishes a release that nobody waits for.
         if kind is not GeneratorExit:
             await release

@@ -2,11 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from ._errors import WrongType
-from ._native import Request
+from ._native import Attempt, BaseLease, Request
 
 Function = Callable[..., Any]
 
@@ -37,30 +37,28 @@ def _guard_async(request: Request, function: Function, cancel_on_lost: bool) -> 
 def _guard_blocking(request: Request, function: Function, cancel_on_lost: bool) -> Function:
     @functools.wraps(function)
     def guarded(*args: object, **kwargs: object) -> object:
-        lease = request._take().wait()
-        if lease is None:
-            return None
-        try:
-            lease._make_current()
+        with (attempt := Attempt(request)) as lease:
+            if lease is None:
+                return None
             result = function(*args, **kwargs)
-        except BaseException:
-            lease._finish(True).wait()
-            raise
-        finally:
-            lease._restore_current()
-        # Work that goes on after the return keeps the lease until it settles.
-        if hasattr(type(result), "add_done_callback"):
-            result.add_done_callback(lambda done: lease._finish(_failed(done)).close())
-        elif inspect.isawaitable(result):
-            from ._async_decorator import finish_under
-
-            return finish_under(lease, result, cancel_on_lost)
-        else:
-            lease._finish(False).wait()
-        return result
+            if is_unsettled(result):
+                result = hold_until_settled(lease, result, cancel_on_lost)
+                attempt.keep()
+            return result
 
     return guarded
 
 
-def _failed(future: Any) -> bool:
-    return bool(future.cancelled() or future.exception() is not None)
+def is_unsettled(result: object) -> bool:
+    """Whether `result` is a coroutine, or a future of asyncio, `concurrent.futures` or their like."""
+    return isinstance(result, Coroutine) or hasattr(type(result), "add_done_callback")
+
+
+def hold_until_settled(lease: BaseLease, result: Any, cancel_on_lost: bool) -> object:
+    """Leaves the release to the work that goes on after the function has returned."""
+    if isinstance(result, Coroutine):
+        from ._async_decorator import finish_under
+
+        return finish_under(lease, result, cancel_on_lost)
+    result.add_done_callback(lambda done: lease._finish(done.cancelled() or done.exception() is not None).close())
+    return result

@@ -46,10 +46,7 @@ class Lease(_native.BaseLease):
         self._make_current()
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        release = self._finish(kind is not None)
-        self._restore_current()
-        release.wait()
+    __exit__ = _native.BaseLease._exit
 
 
 class Lock(_native.Request):
