@@ -2,7 +2,6 @@
 // Turns native calls into promises, and an AbortSignal into their cancellation.
 
 const { addAbortListener } = require("node:events");
-const { isMainThread } = require("node:worker_threads");
 const native = require("./native.js");
 
 /** @typedef {{ slot: number, fence: number, token: string }} Grant */
@@ -20,6 +19,8 @@ let joined;
 const eventLoop = () => (joined ??= join());
 
 function join() {
+  // Loaded here because it takes as long as the rest of the package.
+  const { isMainThread } = require("node:worker_threads");
   if (process.platform === "win32" && isMainThread) process.on("exit", () => native.atExit());
   return new native.EventLoop(deliver, process.env.ONELOCK_NODE_IO !== "thread", !isMainThread);
 }

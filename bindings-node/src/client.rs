@@ -25,7 +25,11 @@ impl Client {
         Self { host, engine: Arc::new(engine) }
     }
 
-    fn start<R: Into<Reply>, F>(&self, id: u32, call: impl FnOnce(Arc<onelock::Client>) -> F) -> napi::Result<()>
+    fn start<R: Into<Reply> + 'static, F>(
+        &self,
+        id: u32,
+        call: impl FnOnce(Arc<onelock::Client>) -> F,
+    ) -> napi::Result<()>
     where
         F: Future<Output = onelock::Result<R>> + Send + 'static,
     {

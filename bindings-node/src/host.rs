@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use napi::bindgen_prelude::{Function, FunctionRef, JsValuesTupleIntoVec, ToNapiValue, Unknown};
 use napi::{Env, sys};
 use onelock::host::Driver;
@@ -82,19 +83,32 @@ impl Host {
     }
 
     /// Starts a call that keeps the process alive until it ends.
-    pub fn start<R: Into<Reply>>(&self, id: u32, call: impl Future<Output = R> + Send + 'static) -> napi::Result<()> {
+    pub fn start<R: Into<Reply> + 'static>(
+        &self,
+        id: u32,
+        call: impl Future<Output = R> + Send + 'static,
+    ) -> napi::Result<()> {
         self.run(id.into(), call)
     }
 
     /// Starts a call that lets the process end.
-    pub fn listen<R: Into<Reply>>(&self, id: u32, call: impl Future<Output = R> + Send + 'static) -> napi::Result<()> {
+    pub fn listen<R: Into<Reply> + 'static>(
+        &self,
+        id: u32,
+        call: impl Future<Output = R> + Send + 'static,
+    ) -> napi::Result<()> {
         self.run(u64::from(id) | BACKGROUND, call)
     }
 
-    fn run<R: Into<Reply>>(&self, id: u64, call: impl Future<Output = R> + Send + 'static) -> napi::Result<()> {
+    fn run<R: Into<Reply> + 'static>(
+        &self,
+        id: u64,
+        call: impl Future<Output = R> + Send + 'static,
+    ) -> napi::Result<()> {
         let running = self.running.borrow();
         let running = running.as_ref().ok_or_else(|| napi::Error::from_reason("this thread is ending"))?;
-        let early = running.driver.start(id, async move { call.await.into() });
+        // An `async` block around the call would hold it twice, and these futures are large.
+        let early = running.driver.start(id, call.map(Into::into));
         self.count(running, id, 1);
         early.map_or(Ok(()), |reply| self.deliver(running, [(id, reply)].into_iter()))
     }
