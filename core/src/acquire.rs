@@ -1,6 +1,6 @@
 //! Takes a lock: in one try, in a fixed number of them, or through the queue.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use redis::{Value, from_redis_value};
 
@@ -19,20 +19,23 @@ use crate::{
 /// How an acquire ended, short of an error.
 pub(crate) enum Acquired {
     Lease(Lease),
-    /// The holder's id, or the value that it stored.
-    Busy(Vec<u8>),
+    /// `holder` is its id, or the value that it stored.
+    Busy {
+        holder: Vec<u8>,
+        attempts: u32,
+    },
 }
 
 impl Acquired {
-    pub(crate) fn or_busy(self, name: &str, patience: Patience, waited: Duration) -> Result<Lease> {
-        let holder = match self {
+    pub(crate) fn or_busy(self, name: &str, patience: Patience) -> Result<Lease> {
+        let (holder, attempts) = match self {
             Self::Lease(lease) => return Ok(lease),
-            Self::Busy(holder) => Holder::read(&holder, &holder),
+            Self::Busy { holder, attempts } => (Holder::read(&holder, &holder), attempts),
         };
         Err(match patience {
             Patience::Queue { wait } => Error::busy(name, holder, format_args!("{wait:?}")),
-            Patience::Retry { wait, .. } if wait <= waited => Error::busy(name, holder, format_args!("{wait:?}")),
-            Patience::Retry { attempts, .. } => Error::busy(name, holder, format_args!("{attempts} attempts")),
+            Patience::Retry { .. } if attempts == 1 => Error::busy(name, holder, "1 attempt"),
+            Patience::Retry { .. } => Error::busy(name, holder, format_args!("{attempts} attempts")),
         })
     }
 }
@@ -70,7 +73,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result
                     None if attempt.pause(patience, made).await => continue,
                     None => {
                         attempt.engine.hub.busy.add();
-                        return Ok(Acquired::Busy(standing.holder));
+                        return Ok(Acquired::Busy { holder: standing.holder, attempts: made });
                     }
                 }
             }

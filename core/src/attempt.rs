@@ -12,7 +12,6 @@ use crate::{
     claim::Claim,
     clock::Moment,
     engine::Engine,
-    id::Id,
     io::{Failure, Request},
     keys::Keys,
     lease::Granted,
@@ -38,23 +37,16 @@ pub(crate) struct Attempt {
 
 impl Attempt {
     pub(crate) fn new(engine: Arc<Engine>, name: &str, options: &LockOptions, scheduled: bool) -> Result<Self> {
+        let started = Moment::now();
         let claim = Arc::new(Claim {
             keys: Keys::new(&engine.config().prefix, name)?,
             terms: Terms::new(options)?,
-            id: Id::new(&engine.origin),
+            id: engine.ids.next(started),
             token: options.token.as_deref().map(Box::from),
             scheduled,
             doubt: Default::default(),
         });
-        Ok(Self {
-            engine,
-            claim,
-            started: Moment::now(),
-            entry: String::new(),
-            present: false,
-            expired: 0,
-            settled: false,
-        })
+        Ok(Self { engine, claim, started, entry: String::new(), present: false, expired: 0, settled: false })
     }
 
     /// Sends a request that may take the lock; `grants` says of a reply whether it did.

@@ -16,7 +16,6 @@ use crate::{
     ClientOptions, Error, Event, EventFilter, Events, Lease, LockOptions, Result, Schedule, Stats, Subscription,
     acquire::{Acquired, acquire},
     attempt::Attempt,
-    clock::Moment,
     config::{Config, Login},
     engine::Engine,
     events::Hub,
@@ -62,15 +61,15 @@ impl Client {
 
     /// Takes a lock, waiting in turn behind those who asked before.
     pub async fn acquire(&self, name: &str, options: &LockOptions) -> Result<Lease> {
-        let (patience, started) = (Patience::to_acquire(options), Moment::now());
-        self.take(name, options, patience).await?.or_busy(name, patience, Moment::now() - started)
+        let patience = Patience::to_acquire(options);
+        self.take(name, options, patience).await?.or_busy(name, patience)
     }
 
     /// Takes a lock if it is free and nobody is waiting for it.
     pub async fn try_acquire(&self, name: &str, options: &LockOptions) -> Result<Option<Lease>> {
         Ok(match self.take(name, options, Patience::NONE).await? {
             Acquired::Lease(lease) => Some(lease),
-            Acquired::Busy(_) => None,
+            Acquired::Busy { .. } => None,
         })
     }
 

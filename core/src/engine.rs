@@ -18,7 +18,7 @@ use crate::{
     address::Address,
     config::Config,
     events::Hub,
-    id,
+    id::Ids,
     io::{Background, Connection, Failure, Observer, Role},
     lease::Leases,
     os::Birth,
@@ -32,8 +32,7 @@ pub(crate) struct Engine {
     pub hub: Arc<Hub>,
     pub background: Arc<Background>,
     pub transport: Transport,
-    /// The host and pid that end each id.
-    pub origin: String,
+    pub ids: Ids,
     pub leases: Leases,
     pub waiters: Waiters,
     /// Releases and clean-ups that have not reached Redis yet, which an exit waits for.
@@ -52,7 +51,7 @@ impl Engine {
             hub,
             transport: Transport::new(config, background.clone(), engine.clone()),
             background,
-            origin: id::origin(),
+            ids: Ids::new(),
             leases: Leases::default(),
             waiters: Waiters::default(),
             removals: AtomicUsize::new(0),
