@@ -1,0 +1,117 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+
+/** The Java driver, with one thread for each caller. The requests are described in bench/runner/driver.py. */
+final class Driver {
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final List<Library> opened = new ArrayList<>();
+    private final Map<String, List<Library.Cycle>> cases = new HashMap<>();
+
+    public static void main(String[] arguments) {
+        Driver driver = new Driver();
+        // Exits by hand, because the peers' threads would keep the JVM alive.
+        try (BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8))) {
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                System.out.println(driver.answer(line.split("\t")));
+            }
+        } catch (Exception | LinkageError error) {
+            error.printStackTrace();
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    private Object answer(String[] fields) throws Exception {
+        return switch (fields[0]) {
+            case "open" -> open(fields);
+            case "repeat" -> repeat(cases.get(fields[1]), System.nanoTime() + nanos(fields[2]));
+            case "contend" -> contend(cases.get(fields[1]).get(0), nanos(fields[2]), nanos(fields[3]));
+            case "compiling" -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
+            case "close" -> close();
+            default -> throw new IllegalArgumentException("unknown request " + fields[0]);
+        };
+    }
+
+    private static long nanos(String millis) {
+        return Long.parseLong(millis) * 1_000_000;
+    }
+
+    private int open(String[] fields) throws Exception {
+        Path ca = fields[4].equals("-") ? null : Path.of(fields[4]);
+        Library library =
+                Library.open(new Library.Setup(fields[1], fields[2].equals("cluster"), URI.create(fields[3]), ca));
+        opened.add(library);
+        List<Library.Cycle> cycles = new ArrayList<>();
+        for (int caller = 0; caller < Integer.parseInt(fields[6]); caller++) {
+            cycles.add(library.bind(fields[5] + ":" + caller));
+        }
+        cases.put(fields[1], cycles);
+        return 0;
+    }
+
+    private int close() throws Exception {
+        for (Library library : opened) {
+            library.close();
+        }
+        opened.clear();
+        cases.clear();
+        return 0;
+    }
+
+    private long repeat(List<Library.Cycle> cycles, long end) throws Exception {
+        List<Callable<Long>> callers = new ArrayList<>();
+        for (Library.Cycle cycle : cycles) {
+            callers.add(() -> {
+                long count = 0;
+                do {
+                    cycle.run(() -> { });
+                    count++;
+                } while (System.nanoTime() < end);
+                return count;
+            });
+        }
+        long total = 0;
+        for (Future<Long> count : threads.invokeAll(callers)) {
+            total += count.get();
+        }
+        return total;
+    }
+
+    private static String contend(Library.Cycle cycle, long length, long pause) throws Exception {
+        long end = System.nanoTime() + length;
+        LongStream.Builder times = LongStream.builder();
+        Runnable work = () -> {
+            times.add(System.nanoTime());
+            sleep(pause);
+            times.add(System.nanoTime());
+        };
+        do {
+            times.add(System.nanoTime());
+            cycle.run(work);
+            sleep(pause);
+        } while (System.nanoTime() < end);
+        return times.build().mapToObj(Long::toString).collect(Collectors.joining(" "));
+    }
+
+    private static void sleep(long nanos) {
+        long end = System.nanoTime() + nanos;
+        for (long left = nanos; left > 0; left = end - System.nanoTime()) {
+            LockSupport.parkNanos(left);
+        }
+    }
+}

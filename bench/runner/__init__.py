@@ -1,0 +1,1 @@
+"""Runs the benchmark: starts servers and drivers, measures, and reports."""

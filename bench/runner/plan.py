@@ -1,0 +1,127 @@
+"""What is measured: the rows, and the libraries on each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PROCESSES = 8
+LEASE_COUNTS = (10_000, 100_000)
+
+LANGUAGES = {
+    "rust": "rust",
+    "rust-async": "rust",
+    "c": "c",
+    "python": "python",
+    "asyncio": "python",
+    "node": "node",
+    "java": "java",
+}
+"""Each interface, and the language whose driver serves it."""
+
+WORKLOADS = {
+    "one": "One caller",
+    "many": "64 callers on distinct names",
+    "contend": "8 processes on one name, 1 ms held and 1 ms away",
+    "hammer": "8 processes on one name, no time held or away",
+    "no-wait": "One caller that does not wait for the release's reply",
+    "once": "A tick that is claimed and released (2 round trips), or skipped (1)",
+    "by-token": "Acquire, then is_held, extend and release by token (4 round trips)",
+    "long-names": "One caller, with a name of 1 KB",
+    "events": "One caller, with and without an event listener",
+    "scoped": "One caller, through Node's withLock",
+    "cold": "From starting a process to its first lock and release",
+    "leases": "Held leases with a 30 s ttl, and an idle client",
+}
+
+PEERS = {
+    "python": ("redis-py", "python-redis-lock"),
+    "asyncio": ("redis-py",),
+    "node": ("redlock", "redis-semaphore"),
+    "java": ("redisson", "redisson-fair", "spring-integration", "jedis"),
+}
+
+CONTENDING_PEERS = {
+    "python": ("redis-py", "redis-py-1ms", "python-redis-lock"),
+    "node": ("redlock", "redlock-1ms", "redis-semaphore", "redis-semaphore-1ms"),
+    "java": ("redisson", "redisson-fair", "spring-integration-pubsub", "jedis"),
+}
+
+DEPLOYMENTS = ("cluster", "replica", "tls", "1ms")
+"""Where the main workloads also run, beside "single"."""
+
+SINGLE_ONLY = ("redisson-fair", "spring-integration")
+"""Measured on the single server alone, to keep the run short; their faster relatives run everywhere."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """Libraries that are measured in turn, so that their figures can be compared."""
+
+    workload: str
+    deployment: str
+    interface: str
+    libraries: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        """What ONLY is matched against."""
+        return f"{self.workload}/{self.deployment}/{self.interface}"
+
+    @property
+    def method(self) -> Literal["rate", "contention", "cold", "leases"]:
+        """How the row is measured."""
+        match self.workload:
+            case "contend" | "hammer":
+                return "contention"
+            case "cold":
+                return "cold"
+            case "leases":
+                return "leases"
+        return "rate"
+
+    @property
+    def process(self) -> str:
+        """Rows of one interface share their drivers when this is the same."""
+        # Once used, AsyncLocalStorage slows every promise in a Node process, and peers must not pay for that.
+        return "scoped" if self.interface == "node" and self.workload in ("once", "scoped") else self.method
+
+
+def rows() -> list[Row]:
+    """Every row, in the order of measuring: one deployment after another."""
+    plan = [_main(workload, "single", interface) for workload in ("one", "many") for interface in LANGUAGES]
+    plan += [_contended("contend", "single", interface) for interface in CONTENDING_PEERS]
+    plan.append(_contended("hammer", "single", "python"))
+    for interface in ("rust", "python", "node", "java"):
+        plan.append(Row("once", "single", interface, ("onelock-once-run", "onelock-once-skip", "floor")))
+        plan.append(Row("by-token", "single", interface, ("onelock-by-token", "floor")))
+        plan.append(Row("long-names", "single", interface, ("onelock", "floor", *PEERS.get(interface, ())[:1])))
+    plan.append(Row("events", "single", "rust", ("onelock", "onelock-listener", "floor")))
+    plan.append(Row("scoped", "single", "node", ("onelock-with-lock", "floor")))
+    plan += [_main("cold", "single", interface) for interface in LANGUAGES if interface != "rust-async"]
+    for deployment in DEPLOYMENTS:
+        interfaces = ("rust", "python", "asyncio", "node", "java")
+        plan += [_main(workload, deployment, interface) for workload in ("one", "many") for interface in interfaces]
+        plan.append(_contended("contend", deployment, "python"))
+    plan += [Row("no-wait", "1ms", interface, ("onelock-no-wait", "floor")) for interface in LANGUAGES]
+    plan.append(Row("leases", "single", "rust", ("idle", *map(str, LEASE_COUNTS))))
+    return plan
+
+
+def _main(workload: str, deployment: str, interface: str) -> Row:
+    peers = PEERS.get(interface, ())
+    if interface == "node" and workload == "many":
+        # Auto-pipelining puts every command off to the next turn of the event loop, which only slows a lone caller.
+        peers = tuple(f"{peer}-pipelined" for peer in peers)
+    floor = ("floor",) if deployment == "single" or (deployment in ("replica", "1ms") and workload == "one") else ()
+    return Row(workload, deployment, interface, ("onelock", *floor, *_able(peers, deployment)))
+
+
+def _contended(workload: str, deployment: str, interface: str) -> Row:
+    # A peer that polls slowly says nothing new on another deployment.
+    peers = CONTENDING_PEERS[interface][0 if deployment == "single" else 1 :]
+    return Row(workload, deployment, interface, ("onelock", *_able(peers, deployment)))
+
+
+def _able(peers: tuple[str, ...], deployment: str) -> list[str]:
+    # The two keys of python-redis-lock fall in different slots.
+    left_out = {"single": (), "cluster": (*SINGLE_ONLY, "python-redis-lock")}.get(deployment, SINGLE_ONLY)
+    return [peer for peer in peers if peer not in left_out]

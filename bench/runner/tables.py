@@ -1,0 +1,87 @@
+"""Results as Markdown tables, aligned so that they also read well on a terminal."""
+
+import math
+
+from .results import Results
+from .targets import judge
+
+HEADINGS = {
+    "rate": "Cycles/s",
+    "first_lock_ms": "First lock, ms",
+    "p99_wait_ms": "p99 wait, ms",
+    "max_wait_ms": "Max wait, ms",
+    "idle_us": "Idle, µs",
+    "share_percent": "Worst share, % off",
+    "client_us": "Client CPU, µs",
+    "redis_us": "Redis CPU, µs",
+    "memory_mb": "Memory, MB",
+    "survivors": "Survivors",
+    "bytes_each": "Bytes each",
+    "client_percent": "Client CPU, %",
+    "redis_percent": "Redis CPU, %",
+}
+WITH_SPREAD = ("rate", "first_lock_ms")
+CONTESTED = {
+    "rate": "cycles/s",
+    "p99_wait_ms": "p99 wait, ms",
+    "idle_us": "idle, µs",
+    "first_lock_ms": "first lock, ms",
+}
+
+
+def number(value: float) -> str:
+    """At least three significant digits, and at most four decimals."""
+    decimals = min(4, max(0, 2 - math.floor(math.log10(abs(value))))) if value else 0
+    return f"{value:,.{decimals}f}"
+
+
+def table(headings: list[str], lines: list[list[str]], text_columns: int) -> str:
+    """A table whose first `text_columns` are aligned left, and the others right."""
+    widths = [max(map(len, column)) for column in zip(headings, *lines, strict=True)]
+
+    def line(cells: list[str]) -> str:
+        padded = (f"{cell:{'<' if at < text_columns else '>'}{widths[at]}}" for at, cell in enumerate(cells))
+        return f"| {' | '.join(padded)} |"
+
+    rule = ["-" * (width - 1) + ("-" if at < text_columns else ":") for at, width in enumerate(widths)]
+    return "\n".join(map(line, [headings, rule, *lines]))
+
+
+def figures(results: Results, rows: list[str]) -> str:
+    """The medians of rows that were measured in the same way."""
+    present = {figure for row in rows for rounds in results.rows[row].values() for figure in rounds[0]}
+    shown = [figure for figure in HEADINGS if figure in present]
+
+    def cell(row: str, library: str, figure: str) -> str:
+        if figure not in results.rows[row][library][0]:
+            return ""
+        spread = f" ±{results.spread(row, library, figure):.0f}%" if figure in WITH_SPREAD else ""
+        return number(results.median(row, library, figure)) + spread
+
+    lines = [
+        ["" if at else row, library, *(cell(row, library, figure) for figure in shown)]
+        for row in rows
+        for at, library in enumerate(results.rows[row])
+    ]
+    return table(["Row", "Library", *(HEADINGS[figure] for figure in shown)], lines, 2)
+
+
+def targets(results: Results) -> str:
+    """Each target, met or missed."""
+    lines = [
+        [t.row, t.what, "met" if t.met else "**missed**", number(t.value), f"{t.relation} {t.goal:,g}"]
+        for t in judge(results)
+    ]
+    return table(["Row", "Target", "Verdict", "Measured", "Goal"], lines, 3)
+
+
+def losses(results: Results) -> str:
+    """Every figure of speed on which a peer beats onelock."""
+    lines = []
+    for row, rounds in results.rows.items():
+        for figure, label in CONTESTED.items():
+            if "onelock" in rounds and figure in rounds["onelock"][0] and (peer := results.best_peer(row, figure)):
+                ours, theirs = results.median(row, "onelock", figure), results.median(row, peer, figure)
+                if theirs > ours if figure == "rate" else theirs < ours:
+                    lines.append([row, label, peer, number(theirs), number(ours)])
+    return table(["Row", "Figure", "Peer", "Its figure", "onelock"], lines, 3) if lines else "No peer won a row."
