@@ -6,7 +6,7 @@
 use croner::parser::CronParser;
 use croner::{Direction, Weekday};
 use jiff::ToSpan;
-use jiff::civil::{Date, DateTime, Time, date, time};
+use jiff::civil::{Date, DateTime, Time, time};
 
 const MACROS: [(&str, &str); 7] = [
     ("@YEARLY", "0 0 1 1 *"),
@@ -64,7 +64,7 @@ impl Line {
         days.retain(|entry| from_last(entry).is_none());
 
         let weekdays = if crontab { entries(weekday, &[]) } else { spring_weekdays(weekday) };
-        let line = Line {
+        Ok(Line {
             times,
             months: parse_field(4, &entries(month, &MONTHS).join(","))?,
             days: (!days.is_empty()).then(|| parse_field(3, &days.join(","))).transpose()?,
@@ -72,9 +72,7 @@ impl Line {
             weekdays: (!weekdays.is_empty()).then(|| parse_field(5, &weekdays.join(","))).transpose()?,
             either_day: crontab && !day.starts_with(['*', '?']) && !weekday.starts_with(['*', '?']),
             fixed_times: !hourly && !clock.iter().any(|field| field.contains(['*', '/'])),
-        };
-        line.find_day(date(2000, 1, 1), Direction::Forward).ok_or("no date matches it, so it never fires")?;
-        Ok(line)
+        })
     }
 
     /// Whether the line lists its times of day ("02:30"), as opposed to repeating ("every ten minutes").

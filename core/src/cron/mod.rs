@@ -1,4 +1,4 @@
-//! Which tick of a cron line a call serves. Nothing here does I/O or reads a clock.
+//! Which tick of a cron line a call serves.
 
 mod line;
 #[cfg(test)]
@@ -20,6 +20,9 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// Schedulers can wake a little early. They are forgiven a tenth of the period, up to this.
 const MAX_EARLY: SignedDuration = SignedDuration::from_secs(5);
 
+/// Ends the search for a line whose only times are skipped by daylight saving every year.
+const MOST_CLOCK_CHANGES: usize = 200;
+
 /// A cron line in a time zone.
 #[derive(Clone, Debug)]
 pub(crate) struct Cron {
@@ -33,23 +36,40 @@ pub(crate) struct Tick {
     pub at: SystemTime,
     /// The gap to the next tick.
     pub period: Duration,
+    /// How long after the tick the call came.
+    pub late: Duration,
 }
 
 impl Cron {
     /// Reads six fields as Spring does, and five as crontab does. With no zone, the process's own applies.
     pub(crate) fn parse(line: &str, zone: Option<&str>) -> Result<Cron, String> {
         let parsed = Line::parse(line).map_err(|cause| format!("bad cron line {line:?}: {cause}"))?;
-        Ok(Cron { line: parsed, zone: zone.map_or_else(zone::of_process, zone::named)? })
+        let cron = Cron { line: parsed, zone: zone.map_or_else(zone::of_process, zone::named)? };
+        match cron.after(Timestamp::now()) {
+            Some(_) => Ok(cron),
+            None => Err(format!("bad cron line {line:?}: it never fires, since no such date or time comes")),
+        }
     }
 
     /// The tick that a call at `now` serves: the latest one, or the coming one if the call is slightly early.
     pub(crate) fn tick_at(&self, now: SystemTime) -> Option<Tick> {
         let now = Timestamp::try_from(now).ok()?;
+        let tick = self.served_at(now)?;
+        if !self.line.names_fixed_times() {
+            return Some(tick);
+        }
+        // In a repeated hour some schedulers fire on the second pass alone. That call is on time for the same tick.
+        let first_pass = self.first_reaches(self.zone.to_datetime(now)).filter(|first| *first < now);
+        first_pass.and_then(|first| self.served_at(first)).filter(|first| first.late < tick.late).or(Some(tick))
+    }
+
+    fn served_at(&self, now: Timestamp) -> Option<Tick> {
         let last = self.find(Timestamp::from_second(now.as_second()).ok()?, Backward)?;
         let next = self.after(last)?;
         let early = now.duration_until(next) <= (last.duration_until(next) / 10).min(MAX_EARLY);
         let (at, then) = if early { (next, self.after(next)?) } else { (last, next) };
-        Some(Tick { at: at.try_into().ok()?, period: at.duration_until(then).unsigned_abs() })
+        let late = at.duration_until(now).try_into().unwrap_or_default();
+        Some(Tick { at: at.try_into().ok()?, period: at.duration_until(then).unsigned_abs(), late })
     }
 
     fn after(&self, tick: Timestamp) -> Option<Timestamp> {
@@ -68,7 +88,7 @@ impl Cron {
     /// A line that repeats through the day ticks whenever the wall clock matches, so also in a repeated hour.
     /// The search goes through one stretch of constant offset at a time.
     fn find_repeating(&self, mut from: Timestamp, direction: Direction) -> Option<Timestamp> {
-        loop {
+        for _ in 0..MOST_CLOCK_CHANGES {
             let offset = self.zone.to_offset(from);
             let found = offset.to_timestamp(self.line.find(offset.to_datetime(from), direction)?).ok()?;
             let change = match direction {
@@ -81,6 +101,7 @@ impl Cron {
                 _ => return Some(found),
             };
         }
+        None
     }
 
     /// A fixed time ticks exactly once on each of its days, whatever the wall clock does.

@@ -44,9 +44,10 @@ fn a_slightly_early_call_serves_the_coming_tick() {
 #[test]
 fn the_period_is_the_gap_to_the_next_tick() {
     let cron = Cron::parse("0 9 * * MON-FRI", Some("UTC")).unwrap();
-    let friday = Tick { at: instant("2027-01-08T09:00Z"), period: Duration::from_secs(72 * 3600) };
+    let friday =
+        Tick { at: instant("2027-01-08T09:00Z"), period: Duration::from_secs(72 * 3600), late: Duration::ZERO };
     assert_eq!(cron.tick_at(instant("2027-01-08T08:59:58Z")), Some(friday));
-    assert_eq!(cron.tick_at(instant("2027-01-09T00:00Z")), Some(friday));
+    assert_eq!(cron.tick_at(instant("2027-01-08T09:01Z")), Some(Tick { late: Duration::from_secs(60), ..friday }));
 }
 
 #[test]
@@ -75,6 +76,15 @@ fn a_fixed_time_ticks_once_on_daylight_saving_days() {
     assert_eq!(around("2027-10-30T12:00Z"), ["31 02:30+0200", "01 02:30+0100"]);
     assert_eq!(served("0 30 2 * * *", "Europe/Berlin", "2027-10-31T02:30+01:00"), "2027-10-31T00:30:00Z");
     assert_eq!(served("0 30 2 * * *", "Europe/Berlin", "2027-10-31T02:10+01:00"), "2027-10-31T00:30:00Z");
+}
+
+#[test]
+fn a_call_on_the_second_pass_of_a_repeated_time_is_on_time_for_the_same_tick() {
+    let cron = Cron::parse("0 0,30 0,1 * * *", Some("America/Havana")).unwrap();
+    let served = |now| cron.tick_at(instant(now)).map(|tick| (tick.at, tick.late.as_secs())).unwrap();
+    assert_eq!(served("2022-11-06T00:00:01-05:00"), (instant("2022-11-06T00:00-04:00"), 1));
+    assert_eq!(served("2022-11-06T00:30:00-05:00"), (instant("2022-11-06T00:30-04:00"), 0));
+    assert_eq!(served("2022-11-06T00:59:58-05:00"), (instant("2022-11-06T01:00-05:00"), 0));
 }
 
 #[test]
@@ -124,6 +134,7 @@ fn a_bad_line_is_refused_with_its_cause() {
     assert!(refusal("0 61 * * * *").contains("\"61\" is not a valid minute"));
     assert!(refusal("0 9 * * FUNDAY").contains("day of week"));
     assert!(refusal("0 0 9 30 2 *").contains("never fires"));
+    assert!(Cron::parse("0 * 2 * 3 SUN#2", Some("America/New_York")).unwrap_err().contains("never fires"));
     assert!(!refusal("0 0 \u{1b} * * *").contains('\u{1b}'));
     for line in ["", "@reboot", "*/0 * * * * *", "+ * * * * *", "0 0 9 L-0 * *", "0 0 9 1,,2 * *", "0 0 9 * * é"] {
         assert!(refusal(line).starts_with("bad cron line"), "{line}");

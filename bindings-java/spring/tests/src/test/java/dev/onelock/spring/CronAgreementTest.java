@@ -27,7 +27,8 @@ import org.springframework.scheduling.support.CronExpression;
 class CronAgreementTest {
     private static final String[] ZONES = {"UTC", "GMT+8", "Asia/Kolkata", "Europe/Berlin", "America/New_York",
         "Europe/London", "Australia/Lord_Howe", "America/Santiago", "America/Havana", "Pacific/Chatham"};
-    private static final Set<String> ODD_CLOCK_CHANGES = Set.of("Australia/Lord_Howe", "Pacific/Chatham");
+    private static final Set<String> ODD_CLOCK_CHANGES =
+            Set.of("Australia/Lord_Howe", "Pacific/Chatham", "America/Havana");
 
     private final Random random = new Random(Long.getLong("cron.seed", 1));
     private final Map<String, Integer> tally = new TreeMap<>();
@@ -76,7 +77,7 @@ class CronAgreementTest {
             }
             ZonedDateTime tick = tickAt(line, fires);
             if (!tick.equals(fires)) {
-                count(fires.withEarlierOffsetAtOverlap().isBefore(fires) && CronLines.namesFixedTimes(line)
+                count(fires.withEarlierOffsetAtOverlap().equals(tick) && CronLines.namesFixedTimes(line)
                         ? "repeated fixed time" : rareDay(line, fires + " is no tick"));
             } else if (i > 0) {
                 count(explainGap(line, before, fires));

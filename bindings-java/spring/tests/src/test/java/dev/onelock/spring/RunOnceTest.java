@@ -69,7 +69,7 @@ class RunOnceTest {
         @Scheduled(cron = "${job.cron}")
         @RunOnce("${job.name}")
         void run() {
-            SEEN.add(Lease.current().tick().orElseThrow());
+            SEEN.add(Lease.current().tick().orElseThrow().getEpochSecond());
         }
     }
 
