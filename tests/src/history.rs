@@ -1,15 +1,20 @@
 //! Judges a run: the leases that were granted, and what Redis is left with.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use redis::{Commands, ConnectionLike, RedisResult};
 
 /// Nanoseconds on `CLOCK_MONOTONIC`, which all processes of a machine share.
 pub fn now() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC).as_nanos() as u64
+}
+
+pub(crate) fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid place for the result.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// A stretch of time throughout which a lease said that it was held.

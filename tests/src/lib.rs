@@ -1,10 +1,17 @@
 //! Tools for testing the engine against real servers under faults.
 
+pub mod alone;
+pub mod brief;
 pub mod history;
 pub mod proxy;
+mod site;
+mod worker;
 
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub use site::Site;
+pub use worker::Worker;
 
 /// How long a test waits for something that should happen soon, on a machine that may be loaded.
 pub const PATIENCE: Duration = Duration::from_secs(20);

@@ -133,7 +133,7 @@ impl Link {
             match fault {
                 _ if self.stalled.load(SeqCst) => {}
                 Fault::Drop => {}
-                Fault::DropReply => return Ok(()),
+                Fault::DropReply => drop(self.client.shutdown(Shutdown::Both)),
                 Fault::StallReply => self.stalled.store(true, SeqCst),
                 Fault::DelayReply(delay) => {
                     thread::sleep(delay);

@@ -1,0 +1,84 @@
+//! Short spellings for what nearly every test says.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use onelock::blocking::{Client, Lease};
+use onelock::{Error, ErrorKind, LeaseHandle, LockOptions, LossReason};
+
+use crate::eventually;
+
+/// Milliseconds.
+pub const fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// The default lock options.
+pub fn defaults() -> LockOptions {
+    LockOptions::new()
+}
+
+/// Options for a renewing lease.
+pub fn ttl(millis: u64) -> LockOptions {
+    LockOptions::new().ttl(ms(millis))
+}
+
+/// Options for a lease that is left to expire.
+pub fn unrenewed(millis: u64) -> LockOptions {
+    ttl(millis).renew(false)
+}
+
+/// The error of a call that must fail as `kind`.
+#[track_caller]
+pub fn fails<T>(kind: ErrorKind, result: Result<T, Error>) -> Error {
+    let Err(error) = result else { panic!("the call succeeded, and should have been {kind:?}") };
+    assert_eq!(error.kind(), kind, "{error}");
+    error
+}
+
+/// Waits until the lease is lost, and says why.
+#[track_caller]
+pub fn loss_of(lease: &LeaseHandle) -> LossReason {
+    eventually("the lease is lost", || !lease.held());
+    fails(ErrorKind::Lost, lease.check()).reason().expect("a loss has a reason")
+}
+
+/// Asserts `condition` again and again for a while.
+#[track_caller]
+pub fn throughout(duration: Duration, what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while start.elapsed() < duration {
+        assert!(condition(), "after {:?} it was no longer true that {what}", start.elapsed());
+        thread::sleep(ms(10));
+    }
+}
+
+/// What `work` gives, and how long it took.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
+}
+
+/// The median of five measurements, which a busy machine spoils less often than it does one.
+pub fn median_of_five(mut measure: impl FnMut() -> Duration) -> Duration {
+    let mut times = [(); 5].map(|()| measure());
+    times.sort();
+    times[2]
+}
+
+/// Acquires on a thread of its own.
+pub fn ask(locks: &Client, name: &str, options: LockOptions) -> thread::JoinHandle<Result<Lease, Error>> {
+    let (locks, name) = (locks.clone(), name.to_owned());
+    thread::spawn(move || locks.acquire(&name, &options))
+}
+
+/// The lease that [`ask`] ends with.
+#[track_caller]
+pub fn granted(asked: thread::JoinHandle<Result<Lease, Error>>) -> Lease {
+    asked.join().unwrap().unwrap()
+}
+
+/// A tokio runtime with one worker thread.
+pub fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime")
+}

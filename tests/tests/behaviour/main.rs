@@ -1,0 +1,8 @@
+//! The behaviour suite that every language has. `ONELOCK_DEPLOYMENT` chooses the deployment.
+
+mod behaviour_errors;
+mod behaviour_leases;
+mod behaviour_operating;
+mod behaviour_ticks;
+mod behaviour_waiting;
+mod face;

@@ -1,0 +1,19 @@
+//! The engine on one server, mostly behind the fault proxy.
+
+mod crowds;
+mod languages;
+mod lost_messages;
+mod outages;
+mod permissions;
+mod proxy;
+mod revoking;
+mod rules;
+mod stored;
+mod ticks;
+mod waiting;
+
+use std::time::Duration;
+
+/// For clients whose timeout plays no part in the test.
+const TIMEOUT: Duration = Duration::from_secs(10);
+const WORKER: &str = env!("CARGO_BIN_EXE_worker-rust");

@@ -1,0 +1,248 @@
+//! The queue: order, waiters that die or sleep, and holders that announce nothing.
+
+use std::time::{Duration, Instant};
+
+use onelock::FOREVER;
+use onelock::blocking::Client;
+use onelock_testbed::{Config, Kind};
+use onelock_tests::alone::{alone, cpu_time};
+use onelock_tests::brief::*;
+use onelock_tests::proxy::{Fault, Proxy};
+use onelock_tests::{Site, Worker, eventually};
+
+use crate::{TIMEOUT, WORKER};
+
+#[test]
+fn a_holder_that_asks_again_goes_behind_the_waiters() {
+    let site = Site::start();
+    let locks = site.client();
+    for theirs in [site.client(), locks.clone()] {
+        let first = locks.acquire("job", &defaults()).unwrap();
+        let waiter = std::thread::spawn(move || theirs.acquire("job", &defaults()).unwrap().fence());
+        site.wait_queued("job", 1);
+        first.release().unwrap();
+        let again = locks.acquire("job", &defaults()).unwrap().fence();
+        assert!(waiter.join().unwrap() < again);
+    }
+}
+
+#[test]
+fn try_acquire_does_not_jump_the_queue() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    site.set_nx("job", 60_000);
+    let waiter = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    // The lock falls free, and the waiter cannot be the first to see it.
+    proxy.silence(true);
+    site.delete("job");
+    assert!(site.client().try_acquire("job", &defaults()).unwrap().is_none());
+    proxy.heal();
+    let lease = granted(waiter);
+    assert_eq!(site.value("job").as_deref(), Some(lease.token()));
+}
+
+#[test]
+fn a_hand_over_costs_the_waiter_no_request() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    let first = site.client().acquire("job", &defaults()).unwrap();
+    let waiter = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    site.wait_subscribed(1);
+    proxy.set_rule(|message| if message.keys().is_empty() { Fault::Pass } else { Fault::Drop });
+    first.release().unwrap();
+    let lease = granted(waiter);
+    assert!(lease.fence() > first.fence() && site.pttl("job") <= 5000);
+    proxy.heal();
+}
+
+#[test]
+fn a_lost_notice_only_costs_time() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    proxy.always("notice", Fault::Drop);
+    let first = site.client().acquire("job", &defaults()).unwrap();
+    let waiter = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    site.wait_subscribed(1);
+    first.release().unwrap();
+    let handed_to = site.value("job");
+    assert_eq!(handed_to.as_deref(), Some(granted(waiter).token()));
+    assert_eq!(proxy.count("notice"), 1);
+}
+
+#[test]
+fn a_subscriber_that_has_gone_deaf_is_replaced() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    proxy.next("notice", Fault::StallReply);
+    eventually("it subscribes a second time", || {
+        let first = site.client().acquire("job", &defaults()).unwrap();
+        let waiter = ask(&locks, "job", defaults());
+        site.wait_queued("job", 1);
+        drop(first);
+        granted(waiter);
+        proxy.count("SUBSCRIBE") > 1
+    });
+}
+
+#[test]
+fn a_hand_over_with_renewal_off_lasts_the_whole_ttl() {
+    let site = Site::start();
+    let first = site.client().acquire("job", &defaults()).unwrap();
+    let waiter = ask(&site.client(), "job", unrenewed(60_000));
+    site.wait_queued("job", 1);
+    drop(first);
+    let lease = granted(waiter);
+    assert!(site.pttl("job") > 40_000 && lease.remaining() > ms(40_000));
+}
+
+/// How long the second waiter is kept from a released lock by a first one that has come to `harm`.
+fn delay_behind_a_waiter(harm: impl FnOnce(Worker) -> Option<Worker>) -> Duration {
+    let site = Site::unprefixed();
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let first = Worker::hold(WORKER, &site.deployment.url(), "job", 30_000);
+    site.wait_queued("job", 1);
+    let second = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 2);
+    site.wait_subscribed(2);
+    let _first = harm(first);
+    timed(|| (holder.release().unwrap(), granted(second))).1
+}
+
+#[test]
+fn a_killed_waiter_delays_the_next_by_less_than_100_ms() {
+    let delay = median_of_five(|| delay_behind_a_waiter(|_| None));
+    assert!(delay < ms(100), "{delay:?}");
+}
+
+#[test]
+fn a_frozen_waiter_delays_the_next_by_less_than_6_s() {
+    let delay = delay_behind_a_waiter(|mut first| {
+        first.process.freeze();
+        Some(first)
+    });
+    assert!(delay < ms(6000), "{delay:?}");
+}
+
+#[test]
+fn a_waiter_paused_past_its_hand_over_does_not_believe_it_holds_the_lock() {
+    let site = Site::unprefixed();
+    let first = site.client().acquire("job", &defaults()).unwrap();
+    let mut paused = Worker::hold(WORKER, &site.deployment.url(), "job", 1000);
+    site.wait_queued("job", 1);
+    site.wait_subscribed(1);
+    paused.process.freeze();
+    first.release().unwrap();
+    assert!(site.value("job").is_some(), "the lock was not handed over");
+    let second = site.client().acquire("job", &defaults()).unwrap();
+
+    paused.process.thaw();
+    site.wait_queued("job", 1);
+    second.release().unwrap();
+    let fence: u64 = paused.expect("held").split(' ').next().unwrap().parse().unwrap();
+    assert!(fence > second.fence());
+}
+
+#[test]
+fn a_waiter_follows_a_foreign_holders_del_within_200_ms() {
+    let site = Site::start();
+    let locks = site.client();
+    let mut phase = 0;
+    let delay = median_of_five(|| {
+        assert!(site.set_nx("job", 60_000));
+        let waiter = ask(&locks, "job", defaults());
+        site.wait_queued("job", 1);
+        phase += 70;
+        throughout(ms(phase), "it waits", || !waiter.is_finished());
+        timed(|| (site.delete("job"), granted(waiter))).1
+    });
+    assert!(delay < ms(200), "{delay:?}");
+}
+
+#[test]
+fn a_waiter_follows_any_holders_expiry_within_200_ms() {
+    let site = Site::start();
+    let locks = site.client();
+    let foreign = || assert!(site.set_nx("job", 450));
+    let ours = || std::mem::forget(locks.acquire("job", &unrenewed(450)).unwrap());
+    for hold in [&foreign as &dyn Fn(), &ours] {
+        let delay = median_of_five(|| {
+            hold();
+            let expiry = Instant::now() + ms(450);
+            let _lease = locks.acquire("job", &defaults()).unwrap();
+            expiry.elapsed()
+        });
+        assert!(delay < ms(200), "{delay:?}");
+    }
+}
+
+#[test]
+fn a_wait_far_longer_than_the_timeout_goes_on_with_next_to_no_cpu() {
+    alone(|| {
+        let site = Site::start();
+        let first = site.client().acquire("job", &defaults()).unwrap();
+        let waiter = ask(&site.client_with(site.options().timeout(ms(500))), "job", defaults().wait(FOREVER));
+        site.wait_queued("job", 1);
+        let before = cpu_time();
+        // Longer, too, than a queue entry lives without rechecks.
+        std::thread::sleep(ms(7000));
+        let used = cpu_time() - before;
+        assert!(used < ms(70), "{used:?}");
+        assert_eq!(site.client().inspect("job").unwrap().waiters, 1);
+        drop(first);
+        granted(waiter);
+    });
+}
+
+#[test]
+fn waiters_keep_their_places_through_a_cut() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let first = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    let second = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 2);
+    site.wait_subscribed(2);
+    proxy.take_counts();
+    proxy.cut();
+    eventually("it subscribes again", || proxy.count("SUBSCRIBE") > 0);
+    site.wait_subscribed(2);
+    drop(holder);
+    let fence = granted(first).fence();
+    assert!(fence < granted(second).fence());
+}
+
+/// PUBLISH counts only the subscribers of its own server, and yet reaches those of replicas and other Cluster nodes.
+#[test]
+fn a_waiter_that_is_subscribed_on_a_former_primary_never_shares_the_lock() {
+    let site = Site::start_with(Kind::Replica, &Config::default());
+    let (old, new) = (site.server(), &site.deployment.servers()[1]);
+    let client = |url: &str| Client::with_options(url, site.options().replicas(0)).unwrap();
+    let proxy = Proxy::start(old.port());
+    site.client().acquire("job", &unrenewed(60_000).token("first")).unwrap().detach();
+    let waiter = ask(&client(&proxy.url()), "job", defaults().wait(ms(3000)));
+    eventually("Redis knows of the subscription", || {
+        let entries = |queue: &String| old.query::<Vec<String>>(&["ZRANGE", queue, "0", "-1"]);
+        site.keys()
+            .iter()
+            .filter(|key| key.contains(":queue:"))
+            .flat_map(entries)
+            .any(|entry| entry.starts_with("sub "))
+    });
+
+    // Only its subscriber is left working, so that it learns nothing of the change.
+    proxy.set_rule(|message| if message.keys().is_empty() { Fault::Pass } else { Fault::Stall });
+    eventually("the replica has the queue", || new.keys() == old.keys());
+    new.run(&["REPLICAOF", "NO", "ONE"]);
+    old.run(&["REPLICAOF", "127.0.0.1", &new.port().to_string()]);
+    eventually("the servers have changed places", || old.is_synced_with(new));
+
+    let rival = client(&new.url());
+    assert!(rival.release("job", "first").unwrap());
+    let rivals = rival.try_acquire("job", &defaults()).unwrap();
+    let waiters = waiter.join().unwrap();
+    assert!(rivals.is_none() || waiters.is_err(), "{rivals:?} and {waiters:?}");
+}

@@ -1,0 +1,7 @@
+//! The engine as a guest in a Rust program: cancellation, callbacks, fork, exit and resources.
+
+mod callbacks;
+mod cancelling;
+mod process;
+#[cfg(target_os = "linux")]
+mod resources;

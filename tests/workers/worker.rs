@@ -1,0 +1,78 @@
+//! The Rust worker for the demo, the tests across languages and the fault runs.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::thread;
+use std::time::Duration;
+
+use onelock::blocking::Client;
+use onelock::{FOREVER, LockOptions};
+use onelock_tests::history::now;
+
+type Result = std::result::Result<(), Box<dyn Error>>;
+
+const USAGE: &str = "usage: worker-rust counter URL NAME FILE ROUNDS lock|nolock
+       worker-rust hold URL NAME TTL_MS
+       worker-rust contend URL NAME TTL_MS HOLD_MS";
+
+fn main() -> Result {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let millis = |text: &str| text.parse().map(Duration::from_millis);
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["counter", url, name, file, rounds, mode @ ("lock" | "nolock")] => {
+            counter(&Client::new(url)?, name, file, rounds.parse()?, mode == "lock")
+        }
+        ["hold", url, name, ttl] => hold(&Client::new(url)?, name, millis(ttl)?),
+        ["contend", url, name, ttl, hold] => contend(&Client::new(url)?, name, millis(ttl)?, millis(hold)?),
+        _ => {
+            eprintln!("{USAGE}");
+            std::process::exit(2)
+        }
+    }
+}
+
+fn counter(locks: &Client, name: &str, path: &str, rounds: u32, locked: bool) -> Result {
+    let file = File::options().write(true).open(path)?;
+    println!("ready");
+    io::stdin().read_line(&mut String::new())?;
+    for _ in 0..rounds {
+        let lease = locked.then(|| locks.acquire(name, &LockOptions::new())).transpose()?;
+        let count: u64 = std::fs::read_to_string(path)?.trim().parse()?;
+        thread::sleep(Duration::from_millis(1));
+        file.write_all_at(format!("{:010}", count + 1).as_bytes(), 0)?;
+        lease.map(|lease| lease.release()).transpose()?;
+    }
+    Ok(())
+}
+
+fn hold(locks: &Client, name: &str, ttl: Duration) -> Result {
+    println!("asking");
+    let lease = locks.acquire(name, &LockOptions::new().ttl(ttl).wait(FOREVER))?;
+    println!("held {} {}", lease.fence(), lease.token());
+    io::stdin().read_line(&mut String::new())?;
+    println!("{}", if lease.release().is_ok() { "released" } else { "lost" });
+    Ok(())
+}
+
+fn contend(locks: &Client, name: &str, ttl: Duration, hold: Duration) -> Result {
+    let options = LockOptions::new().ttl(ttl).wait(Duration::from_secs(2));
+    let stdin = thread::spawn(|| io::stdin().read_to_end(&mut Vec::new()));
+    println!("ready");
+    while !stdin.is_finished() {
+        let round = locks.acquire(name, &options).and_then(|lease| {
+            let start = now();
+            if lease.held() {
+                thread::sleep(hold);
+                let end = now();
+                println!("grant {} {start} {}", lease.fence(), if lease.held() { end } else { start });
+            }
+            lease.release()
+        });
+        if let Err(error) = round {
+            println!("error {}", format!("{:?}", error.kind()).to_lowercase());
+        }
+    }
+    Ok(())
+}
