@@ -49,7 +49,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result
     let (limit, inbox) = match patience {
         Patience::Queue { wait } if !wait.is_zero() => {
             let pool = &attempt.engine.transport.pool;
-            let inbox = pool.reactor(Role::Subscriber)?;
+            let inbox = pool.reactor(Role::Subscriber).await?;
             attempt.entry = attempt.claim.entry(&pool.inbox(&inbox));
             (attempt.started + wait, Some(inbox))
         }

@@ -13,14 +13,14 @@ use std::{
     time::Duration,
 };
 
-use super::Reactor;
+use super::{Reactor, Role};
 use crate::{clock::Moment, sync::Mutex};
 
 /// What is polling the current future, and so where its requests should go.
 #[derive(Clone)]
 pub(crate) enum Host {
-    /// A blocked thread, and the reactor that it must turn for the future to get on.
-    Caller(Option<Arc<Reactor>>),
+    /// A blocked thread: the address of its waker, and the reactor that it must turn for the future to get on.
+    Caller(usize, Option<Arc<Reactor>>),
     Loop(Arc<Reactor>),
     /// The background thread, or an executor that we know nothing of.
     Other,
@@ -32,8 +32,13 @@ thread_local! {
 }
 
 impl Host {
-    pub(crate) fn current() -> Self {
-        HOST.with(|host| host.borrow().clone())
+    /// A blocked thread learns what to turn only from the futures that it polls in each round. A combinator with wakers
+    /// of its own skips some, so what runs under it is left to the background.
+    pub(crate) fn current(cx: &Context<'_>) -> Self {
+        match HOST.with(|host| host.borrow().clone()) {
+            Self::Caller(waker, _) if waker != cx.waker().data().addr() => Self::Other,
+            host => host,
+        }
     }
 
     /// Runs `poll` under this host, and returns the host as the future left it.
@@ -50,10 +55,13 @@ impl Host {
     }
 }
 
-/// Tells a blocked caller that what its future waits for will come through `reactor`.
-pub(crate) fn must_turn(reactor: &Arc<Reactor>) {
+/// Tells a blocked caller that what its future waits for will come through `reactor`. Where joined futures wait for
+/// both, replies come first: they are soon there, and rechecks stand in for notices meanwhile.
+pub(crate) fn must_turn(reactor: &Arc<Reactor>, role: Role) {
     HOST.with(|host| match &mut *host.borrow_mut() {
-        Host::Caller(needed) if !reactor.attended => *needed = Some(reactor.clone()),
+        Host::Caller(_, needed) if !reactor.attended && (needed.is_none() || role == Role::Calls) => {
+            *needed = Some(reactor.clone());
+        }
         _ => {}
     });
 }
@@ -126,9 +134,11 @@ impl Parker {
     fn run<F: Future + ?Sized>(self: &Arc<Self>, mut future: Pin<&mut F>, limit: Moment) -> Option<F::Output> {
         let waker = Waker::from(self.clone());
         loop {
-            match Host::Caller(None).enter(|| future.as_mut().poll(&mut Context::from_waker(&waker))) {
+            match Host::Caller(waker.data().addr(), None)
+                .enter(|| future.as_mut().poll(&mut Context::from_waker(&waker)))
+            {
                 (Poll::Ready(output), _) => return Some(output),
-                (Poll::Pending, Host::Caller(Some(reactor))) => self.share(&reactor, limit),
+                (Poll::Pending, Host::Caller(_, Some(reactor))) => self.share(&reactor, limit),
                 (Poll::Pending, _) => _ = self.sleep(limit),
             }
             if !mem::take(&mut self.state.lock().woken) && time_left(limit) == Some(Duration::ZERO) {

@@ -137,7 +137,7 @@ impl Connection {
         Ok(poll_fn(move |cx| {
             let polled = slot.poll(cx);
             if polled.is_pending() {
-                must_turn(&self.reactor);
+                must_turn(&self.reactor, self.role);
             }
             polled
         }))

@@ -139,7 +139,7 @@ impl Transport {
         let mut asking = false;
         for _ in 0..MOST_REDIRECTS {
             // The dial starts first, so that it overlaps with the look at the replicas.
-            let connection = self.pool.get(self.pool.reactor(Role::Calls)?, Role::Calls, &node.address)?;
+            let connection = self.pool.get(self.pool.reactor(Role::Calls).await?, Role::Calls, &node.address)?;
             let replicas = if errand.grants.is_some() { self.topology.replicas(&node).await? } else { 0 };
             connection.dialed().await;
             *line.lock() = Some(connection.clone());

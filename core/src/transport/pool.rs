@@ -1,7 +1,9 @@
 //! A client's connections: at most one for each reactor, role and server.
 
 use std::{
+    future::poll_fn,
     sync::{Arc, OnceLock, Weak},
+    task::Poll,
     time::Duration,
 };
 
@@ -58,11 +60,15 @@ impl Pool {
     }
 
     /// The reactor that whoever polls the current future would turn for connections of `role`.
-    pub(crate) fn reactor(&self, role: Role) -> Result<Arc<Reactor>, Failure> {
-        let shared = match (Host::current(), role) {
+    pub(crate) fn reactor(&self, role: Role) -> impl Future<Output = Result<Arc<Reactor>, Failure>> {
+        poll_fn(move |cx| Poll::Ready(self.reactor_of(Host::current(cx), role)))
+    }
+
+    fn reactor_of(&self, host: Host, role: Role) -> Result<Arc<Reactor>, Failure> {
+        let shared = match (host, role) {
             (Host::Loop(reactor), Role::Calls | Role::Subscriber) => return Ok(reactor),
-            (Host::Caller(_), Role::Calls) => &self.for_calls,
-            (Host::Caller(_), Role::Subscriber) => &self.for_notices,
+            (Host::Caller(..), Role::Calls) => &self.for_calls,
+            (Host::Caller(..), Role::Subscriber) => &self.for_notices,
             #[cfg(all(feature = "tokio", unix))]
             (Host::Other, Role::Calls | Role::Subscriber) => {
                 return Ok(self.runtimes.reactor().unwrap_or_else(|| self.background.reactor().clone()));

@@ -20,7 +20,7 @@ use crate::{
     clock::Moment,
     engine::Engine,
     id,
-    io::{Failure, Reactor, must_turn},
+    io::{Failure, Reactor, Role, must_turn},
     keys::Keys,
     removal::Removal,
     sync::Mutex,
@@ -181,7 +181,7 @@ impl Place {
             let Some(waiter) = waiters.get_mut(&self.uuid) else { return Poll::Pending };
             let Some(notice) = waiter.notice.take() else {
                 waiter.waker = Some(cx.waker().clone());
-                must_turn(&self.inbox);
+                must_turn(&self.inbox, Role::Subscriber);
                 return Poll::Pending;
             };
             waiter.asking = true;
