@@ -47,8 +47,9 @@ soak-python-free-threaded: testbed $(filter $(FREE_THREADED)/%,$(FREE_THREADED_P
 	$(FREE_THREADED)/venv/bin/python -c 'import onelock, sys; assert not sys._is_gil_enabled()'
 	$(FREE_THREADED)/venv/bin/pytest -q -k 'not gevent' bindings-python/tests/test_{behaviour,blocking,asyncio,decorator,reentrant,process}.py
 
+# maturin calls zig through wrappers of its own, so in a shared folder it and $(DIST_BUILD) would undo each other.
 dist-python: dist-tools $(VENV)/installed/bindings-python/requirements-dist.txt
-	maturin build --release --zig --target $(DIST_TARGET) --out $(DIST) \
+	maturin build --release --zig --target $(DIST_TARGET) --target-dir $(CARGO_TARGET_DIR)/wheel --out $(DIST) \
 		$(if $(filter %-linux-gnu,$(DIST_TARGET)),--compatibility manylinux2014)
 	maturin sdist --out $(DIST)
 

@@ -72,17 +72,18 @@ def test_asyncio_callbacks_and_events_work_in_a_forked_child(redis):
 
 def test_a_multiprocessing_child_releases_after_its_last_thread(redis):
     source = """
-        import multiprocessing, threading
+        import concurrent.futures, multiprocessing
         locks = onelock.Client(URL)
 
         def work():
-            global lease
-            lease = locks.acquire("a", ttl=600)
-            threading.Thread(target=lambda: (time.sleep(0.3), print(locks.is_held("a", lease.token)))).start()
+            global lease, pool
+            lease, pool = locks.acquire("a", ttl=600), concurrent.futures.ThreadPoolExecutor()
+            pool.submit(lambda: (time.sleep(0.3), print(locks.is_held("a", lease.token))))
 
         child = multiprocessing.get_context("fork").Process(target=work)
         child.start()
-        child.join()
+        child.join(20)
+        child.kill()
         print(child.exitcode, locks.inspect("a").holder)
     """
     assert run_script(redis.url, QUIET_FORK + source) == ["True", "0 None"]
