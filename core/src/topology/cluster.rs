@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use futures_util::future::select_ok;
-use redis::{InfoDict, Value, cmd, from_redis_value, from_redis_value_ref};
+use futures_util::future::{join_all, select_ok};
+use redis::{Value, cmd, from_redis_value, from_redis_value_ref};
 
-use super::Layout;
+use super::{
+    Layout, is_denial,
+    replicas::{ASIDE, Candidate, info},
+};
 use crate::{
     address::Address,
     io::{Failure, Role, Trouble},
@@ -43,15 +46,20 @@ async fn slots(pool: &Pool, address: &Address, known_cluster: bool) -> Result<Op
     let patience = pool.config.patience();
     let mut certain = known_cluster;
     if !certain {
-        match pool.ask(Role::Probe, address, cmd("INFO").arg("cluster"), patience).await {
-            Ok(info) if from_redis_value_ref::<InfoDict>(&info)?.get("cluster_enabled") == Some(1) => certain = true,
+        match info(pool, address, "default", patience).await {
+            Ok(info) if info.get("cluster_enabled") == Some(1) => certain = true,
+            Ok(info) if info.contains_key(&"sentinel_masters") => {
+                let advice =
+                    format_args!("{address} is a Sentinel; use redis+sentinel://{address}/ and the primary's name");
+                return Err(Failure::new(Trouble::Invalid, advice));
+            }
             Ok(_) => return Ok(None),
-            Err(failure) if failure.trouble == Trouble::Refused => {}
+            Err(failure) if is_denial(&failure) => certain = pool.config.location.seeds.len() > 1,
             Err(failure) => return Err(failure),
         }
     }
     let reply = match pool.ask(Role::Probe, address, cmd("CLUSTER").arg("SLOTS"), patience).await {
-        Err(failure) if failure.trouble == Trouble::Refused && !certain => return Ok(None),
+        Err(failure) if is_denial(&failure) && !certain => return Ok(None),
         reply => reply.map_err(advise)?,
     };
     let mut layout = Layout { ranges: Vec::new(), members: vec![address.clone()] };
@@ -75,16 +83,61 @@ async fn slots(pool: &Pool, address: &Address, known_cluster: bool) -> Result<Op
     Ok(Some(layout))
 }
 
-/// How many replicas of `primary` the Cluster could promote. One that is only suspected ("fail?") counts, because that
-/// is how a primary that is itself cut off sees all the others.
-pub(super) async fn promotable(pool: &Pool, primary: &Address) -> Result<u32, Failure> {
-    let nodes = pool.ask(Role::Probe, primary, cmd("CLUSTER").arg("NODES"), pool.config.patience()).await;
-    let nodes: String = from_redis_value(nodes.map_err(advise)?)?;
-    let rows: Vec<Vec<&str>> =
-        nodes.lines().map(|line| line.split(' ').collect::<Vec<_>>()).filter(|row| row.len() > 3).collect();
-    let flagged = |row: &[&str], flags: &[&str]| row[2].split(',').any(|flag| flags.contains(&flag));
-    let own = rows.iter().find(|row| flagged(row, &["myself"])).ok_or_else(|| Failure::garbled("CLUSTER NODES"))?;
-    Ok(rows.iter().filter(|row| row[3] == own[0] && !flagged(row, &["fail", "nofailover", "noaddr"])).count() as u32)
+/// One line of CLUSTER NODES.
+struct Row {
+    id: String,
+    address: Address,
+    flags: String,
+    primary: String,
+    connected: bool,
+}
+
+impl Row {
+    fn read(line: &str, by: &Address) -> Option<Self> {
+        let [id, address, flags, primary, _, _, _, link, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let (host, port) = address.split('@').next()?.rsplit_once(':')?;
+        let address = Address::reported(host, port.parse().ok()?, by);
+        Some(Self {
+            id: id.into(),
+            address,
+            flags: flags.into(),
+            primary: primary.into(),
+            connected: link == "connected",
+        })
+    }
+
+    fn flagged(&self, flags: &[&str]) -> bool {
+        self.flags.split(',').any(|flag| flags.contains(&flag))
+    }
+}
+
+async fn rows(pool: &Pool, node: &Address, patience: Duration) -> Result<Vec<Row>, Failure> {
+    let nodes = pool.ask(Role::Probe, node, cmd("CLUSTER").arg("NODES"), patience).await;
+    Ok(from_redis_value::<String>(nodes.map_err(advise)?)?.lines().filter_map(|line| Row::read(line, node)).collect())
+}
+
+/// The replicas of `primary` that the Cluster could promote. Its own word that one is out of reach is not enough,
+/// because that is how a primary that is itself cut off sees all the others. It takes most of the `voters`, which are
+/// the primaries: a replica that they cannot reach cannot be elected.
+pub(super) async fn candidates(
+    pool: &Pool,
+    primary: &Address,
+    voters: Vec<Address>,
+) -> Result<Vec<Candidate>, Failure> {
+    let mut replicas = rows(pool, primary, pool.config.patience()).await?;
+    let own = replicas.iter().find(|row| row.flagged(&["myself"])).ok_or_else(|| Failure::garbled("CLUSTER NODES"))?;
+    let own = own.id.clone();
+    replicas.retain(|row| row.primary == own && !row.flagged(&["fail", "nofailover", "noaddr"]));
+
+    let asked = if replicas.iter().all(|row| row.connected) { &[] } else { &voters[..] };
+    let views = join_all(asked.iter().map(|voter| rows(pool, voter, ASIDE))).await;
+    let candidate = |replica: Row| {
+        let unreached = views.iter().flatten().flatten().filter(|row| row.id == replica.id && !row.connected).count();
+        Candidate { address: replica.address, presumed: unreached * 2 <= voters.len() }
+    };
+    Ok(replicas.into_iter().map(candidate).collect())
 }
 
 fn advise(failure: Failure) -> Failure {

@@ -13,7 +13,13 @@ use std::{mem, sync::Arc, time::Duration};
 use rustc_hash::FxHashMap;
 
 use self::{flight::Flight, sentinel::Sentinels};
-use crate::{address::Address, clock::Moment, io::Failure, sync::Mutex, transport::Pool};
+use crate::{
+    address::Address,
+    clock::Moment,
+    io::{Failure, Trouble},
+    sync::Mutex,
+    transport::Pool,
+};
 
 /// A view of the replicas this old is refreshed in the background, by the next call that uses it.
 const AGING: Duration = Duration::from_secs(1);
@@ -155,25 +161,25 @@ impl Topology {
     }
 
     async fn count_replicas(self: &Arc<Self>, primary: &Address) -> Result<u32, Failure> {
-        let promotable = match &self.sentinels {
-            Some(sentinels) => {
-                let report = sentinels.ask(&self.pool).await?;
-                if report.primary != *primary {
-                    self.adopt(Layout::single(report.primary));
-                    return Err(Failure::passing(format_args!(
-                        "the Sentinels no longer name {primary} as the primary"
-                    )));
-                }
-                report.promotable
+        let mut reported = Vec::new();
+        if let Some(sentinels) = &self.sentinels {
+            let report = sentinels.ask(&self.pool).await?;
+            if report.primary != *primary {
+                self.adopt(Layout::single(report.primary));
+                return Err(Failure::passing(format_args!("the Sentinels no longer name {primary} as the primary")));
             }
-            None if self.is_cluster() && self.pool.config.replicas.is_none() => {
-                cluster::promotable(&self.pool, primary).await?
+            reported = report.candidates;
+        }
+        let candidates = async {
+            if !self.is_cluster() {
+                return Ok(reported);
             }
-            None => 0,
+            let voters = self.state.lock().nodes.keys().cloned().collect();
+            cluster::candidates(&self.pool, primary, voters).await
         };
         match self.pool.config.replicas {
             Some(fixed) => Ok(fixed),
-            None => replicas::needed(&self.pool, primary, promotable).await,
+            None => replicas::needed(&self.pool, primary, candidates).await,
         }
     }
 
@@ -214,6 +220,11 @@ impl Topology {
         drop(state);
         deposed.keys().for_each(|address| self.pool.abandon(address));
     }
+}
+
+/// Whether a server turned down the one command, which leaves other ways open, and not the login or the connection.
+fn is_denial(failure: &Failure) -> bool {
+    failure.trouble == Trouble::Refused && failure.message.contains(" refused: ") && !failure.message.contains("NOAUTH")
 }
 
 impl State {

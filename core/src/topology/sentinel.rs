@@ -5,6 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use futures_util::{StreamExt, future::try_join4, stream::FuturesUnordered};
 use redis::{cmd, from_redis_value};
 
+use super::replicas::Candidate;
 use crate::{
     address::Address,
     clock::Moment,
@@ -32,7 +33,7 @@ struct Known {
 #[derive(Clone)]
 pub(super) struct Report {
     pub primary: Address,
-    pub promotable: u32,
+    pub candidates: Vec<Candidate>,
     epoch: u64,
 }
 
@@ -40,7 +41,7 @@ pub(super) struct Report {
 struct Opinion {
     report: Report,
     sentinel: Address,
-    replicas: u32,
+    replicas: Vec<Address>,
     peers: Vec<Address>,
 }
 
@@ -80,11 +81,14 @@ impl Sentinels {
         };
         let agreeing = opinions.iter().filter(|opinion| opinion.report.primary == newest.report.primary);
         let mut report = newest.report.clone();
-        report.promotable = agreeing.clone().map(|opinion| opinion.report.promotable).max().unwrap_or_default();
+        report.candidates = agreeing.flat_map(|opinion| opinion.report.candidates.clone()).collect();
         if opinions.len() * 2 <= newest.peers.len() + 1 {
             // A minority may be cut off along with the primary, and see replicas as down that the others promote.
-            report.promotable = newest.replicas;
+            let all = newest.replicas.iter().map(|address| Candidate { address: address.clone(), presumed: true });
+            report.candidates = all.collect();
         }
+        report.candidates.sort_by_cached_key(|candidate| (candidate.address.to_string(), !candidate.presumed));
+        report.candidates.dedup_by(|later, first| later.address == first.address);
         // The Sentinel that was asked and the peers that it names are all of them, each once. Seeds stay as a way back.
         let mut all = vec![newest.sentinel.clone()];
         all.extend(newest.peers.iter().cloned());
@@ -115,12 +119,14 @@ impl Sentinels {
         let in_doubt = address(&master).as_ref() == Some(&primary)
             && flagged(&master, &["s_down", "o_down", "failover_in_progress"]);
         let down_after = number(&master, "down-after-milliseconds").unwrap_or(30_000);
-        let promotable =
-            replicas.iter().filter(|replica| in_doubt || could_be_promoted(replica, down_after)).count() as u32;
+        let open = replicas.iter().filter(|replica| in_doubt || !is_ruled_out(replica, down_after));
+        let candidate =
+            |replica| Some(Candidate { address: address(replica)?, presumed: in_doubt || has_synced(replica) });
+        let candidates = open.filter_map(candidate).collect();
         Ok(Opinion {
-            report: Report { primary, promotable, epoch: number(&master, "config-epoch").unwrap_or_default() },
+            report: Report { primary, candidates, epoch: number(&master, "config-epoch").unwrap_or_default() },
             sentinel: sentinel.clone(),
-            replicas: replicas.len() as u32,
+            replicas: replicas.iter().filter_map(address).collect(),
             peers: from_redis_value::<Vec<Fields>>(peers)?.iter().filter_map(address).collect(),
         })
     }
@@ -132,6 +138,8 @@ impl Sentinels {
                 Trouble::Refused,
                 format_args!("the Sentinel at {sentinel} knows no primary named {}", Quoted(&self.service)),
             )
+        } else if message.contains("unknown command") {
+            Failure::new(Trouble::Invalid, format_args!("{sentinel} is no Sentinel; for a data server use redis://"))
         } else if message.contains("NOAUTH") {
             Failure::new(
                 Trouble::Refused,
@@ -143,13 +151,19 @@ impl Sentinels {
     }
 }
 
-/// Sentinel's own test for a candidate, less the replicas that are rejoining or have never finished a sync.
-fn could_be_promoted(replica: &Fields, down_after_ms: i64) -> bool {
-    let link_down_ms = number(replica, "master-link-down-time").unwrap_or(0);
-    !flagged(replica, &["s_down", "o_down", "disconnected"])
-        && number(replica, "slave-priority") != Some(0)
+/// Sentinel's own test for a candidate.
+fn is_ruled_out(replica: &Fields, down_after_ms: i64) -> bool {
+    flagged(replica, &["s_down", "o_down", "disconnected"])
+        || number(replica, "slave-priority") == Some(0)
+        || number(replica, "master-link-down-time").is_some_and(|ms: i64| ms > down_after_ms * 11)
+}
+
+/// Whether the Sentinel has seen it replicate. After a failover it lists the old primary as a healthy replica, with no
+/// run id, until that has been silent for as long again.
+fn has_synced(replica: &Fields) -> bool {
+    replica.get("runid").is_some_and(|id| !id.is_empty())
         && replica.get("role-reported").is_some_and(|role| role == "slave")
-        && (0..=down_after_ms * 11).contains(&link_down_ms)
+        && number(replica, "master-link-down-time").is_some_and(|ms: i64| ms >= 0)
 }
 
 fn flagged(fields: &Fields, flags: &[&str]) -> bool {
