@@ -1,0 +1,120 @@
+//! The faults. Each is within what onelock promises to survive, and is mended before the next begins.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use onelock_testbed::{Deployment, Kind, Migration, Server, wait_until};
+
+use crate::run::{DOWN_AFTER, Run, SLOT};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    KillWorker,
+    FreezeWorker,
+    SilenceWorker,
+    HalfOpenWorker,
+    DropConnections,
+    FlushScripts,
+    PausePrimary,
+    KillPrimary,
+    FreezePrimary,
+    IsolatePrimary,
+    CutThenKillPrimary,
+    PlannedFailover,
+    KillReplica,
+    FreezeReplica,
+    CutReplica,
+    KillSentinel,
+    MoveSlot,
+}
+
+use Fault::*;
+
+/// `count` faults in shuffled rounds. Each round begins with the hardest, so that a short schedule has it too.
+pub fn schedule(kind: Kind, count: usize, random: &mut fastrand::Rng) -> Vec<Fault> {
+    let replicated =
+        [CutThenKillPrimary, KillPrimary, FreezePrimary, PlannedFailover, KillReplica, FreezeReplica, CutReplica];
+    let mut round = match kind {
+        Kind::Sentinel => [&replicated[..], &[IsolatePrimary, KillSentinel]].concat(),
+        Kind::Cluster => [&replicated[..], &[MoveSlot, MoveSlot]].concat(),
+        _ => vec![SilenceWorker, HalfOpenWorker],
+    };
+    round.extend([KillWorker, FreezeWorker, DropConnections, FlushScripts, PausePrimary]);
+    let rounds = std::iter::repeat_with(|| {
+        random.shuffle(&mut round[1..]);
+        round.clone()
+    });
+    rounds.flatten().take(count).collect()
+}
+
+impl Fault {
+    pub fn apply(self, run: &mut Run) {
+        // Every choice is drawn for every fault, so that a seed gives the same run whatever the servers elect.
+        let span = Duration::from_millis(run.random.u64(100..3000));
+        let (pick, index) = (run.random.usize(..6), run.random.usize(..run.workers.len()));
+        let deployment = &run.deployment;
+        let primary = deployment.primary_for(SLOT);
+        let replicas = deployment.replicas_of(primary);
+        let replica = || replicas[pick % replicas.len()];
+        match self {
+            KillWorker => run.workers[index].replace(&run.reports),
+            FreezeWorker => {
+                run.workers[index].process.freeze();
+                sleep(span);
+                run.workers[index].process.thaw();
+            }
+            SilenceWorker => {
+                run.proxies[index].silence(true);
+                sleep(span);
+                run.proxies[index].silence(false);
+            }
+            HalfOpenWorker => run.proxies[index].stall(),
+            DropConnections => primary.run(&["CLIENT", "KILL", "USER", "default"]),
+            FlushScripts => primary.run(&["SCRIPT", "FLUSH"]),
+            PausePrimary => during(primary, Server::freeze, span.min(DOWN_AFTER / 3), Server::thaw),
+            KillPrimary => replace(deployment, primary, &replicas, Server::kill, Server::restart),
+            FreezePrimary => replace(deployment, primary, &replicas, Server::freeze, Server::thaw),
+            IsolatePrimary => replace(deployment, primary, &replicas, Server::isolate, Server::mend_replication),
+            CutThenKillPrimary => {
+                replicas.iter().for_each(|replica| replica.cut_replication());
+                // Long enough for the long lane to change hands.
+                sleep(Duration::from_secs(3) + span / 2);
+                replace(deployment, primary, &replicas, Server::kill, Server::restart);
+            }
+            PlannedFailover => {
+                deployment.fail_over(primary);
+                wait_until("the old primary to step down", || !primary.is_primary());
+            }
+            KillReplica => during(replica(), Server::kill, span, Server::restart),
+            FreezeReplica => during(replica(), Server::freeze, span, Server::thaw),
+            CutReplica => during(replica(), Server::cut_replication, span, Server::mend_replication),
+            KillSentinel => during(&deployment.sentinels()[pick % 3], Server::kill, span, Server::revive),
+            MoveSlot => {
+                let migration = Migration::begin(deployment, SLOT);
+                sleep(span / 4);
+                migration.move_key(run.workers[index].lane.name);
+                sleep(span / 4);
+                migration.finish();
+            }
+        }
+    }
+}
+
+fn during(server: &Server, harm: fn(&Server), span: Duration, mend: fn(&Server)) {
+    harm(server);
+    sleep(span);
+    mend(server);
+}
+
+/// Harms `primary` until a replica has taken its place. It then returns still believing that it is the primary.
+fn replace(deployment: &Deployment, primary: &Server, replicas: &[&Server], harm: fn(&Server), mend: fn(&Server)) {
+    harm(primary);
+    deployment.await_promotion(replicas);
+    replicas.iter().for_each(|replica| replica.mend_replication());
+    wait_until("the failover to end", || {
+        let successor =
+            replicas.iter().find(|replica| deployment.primaries().iter().any(|new| new.port() == replica.port()));
+        successor.is_some_and(|new| replicas.iter().all(|other| other.port() == new.port() || other.follows(new)))
+    });
+    mend(primary);
+}

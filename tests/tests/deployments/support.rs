@@ -1,0 +1,49 @@
+//! What the deployment tests and the failover tests share.
+
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use onelock::blocking::{Client, Lease};
+use onelock::{ClientOptions, LockOptions, Pem, Result};
+use onelock_testbed::{Deployment, PATIENCE, wait_until};
+
+pub fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+pub fn ttl(count: u64) -> LockOptions {
+    LockOptions::new().ttl(seconds(count))
+}
+
+/// The default options, and the deployment's CA if it has one.
+pub fn options(deployment: &Deployment) -> ClientOptions {
+    ClientOptions { tls_ca: deployment.tls().map(|tls| Pem::File(tls.ca())), ..ClientOptions::new() }
+}
+
+pub fn connect(deployment: &Deployment) -> Client {
+    Client::with_options(&deployment.url(), options(deployment)).unwrap()
+}
+
+/// Starts a waiter for a lock that is taken, and returns once it is in the queue.
+pub fn queue(client: &Client, name: &str) -> JoinHandle<Result<Lease>> {
+    let waiter = {
+        let (client, name) = (client.clone(), name.to_owned());
+        thread::spawn(move || client.acquire(&name, &LockOptions::new().wait(2 * PATIENCE)))
+    };
+    wait_until("the waiter to queue", || waiter.is_finished() || client.inspect(name).unwrap().waiters > 0);
+    assert!(!waiter.is_finished(), "the waiter did not wait: {:?}", waiter.join().unwrap().map(|lease| lease.fence()));
+    waiter
+}
+
+/// Checks that `lease` is still good in Redis, and that releasing it serves `waiter`.
+#[track_caller]
+pub fn hand_over(lease: Lease, waiter: JoinHandle<Result<Lease>>) {
+    lease.extend(seconds(30)).unwrap();
+    assert!(lease.held());
+    assert!(!waiter.is_finished(), "the waiter gave up: {:?}", waiter.join().unwrap().map(|lease| lease.fence()));
+    let fence = lease.fence();
+    lease.release().unwrap();
+    let next = waiter.join().unwrap().unwrap();
+    assert!(next.fence() > fence);
+    next.release().unwrap();
+}
