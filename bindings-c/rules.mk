@@ -27,6 +27,7 @@ header-c: | need-cargo
 	header=$$($(C_HEADER)) && printf '%s\n' "$$header" > include/onelock.h
 
 test-c: testbed $(BUILD)/c/tests $(BUILD)/c/tests-asan
+	cargo test --quiet -p onelock-c --lib
 	$(BUILD)/c/tests
 	CHECKED=1 $(BUILD)/c/tests-asan
 

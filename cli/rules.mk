@@ -9,7 +9,7 @@ build-cli: | need-cargo
 	@program=$(BUILD)/bin/onelock; cmp -s $(OUT)/onelock $$program || \
 		{ cp $(OUT)/onelock $$program.$$$$ && mv $$program.$$$$ $$program; }
 
-test-cli: | need-cargo need-redis-server
+test-cli: | need-cargo need-redis-server need-ps
 	cargo test -p onelock-cli
 
 dist-cli: dist-tools

@@ -9,6 +9,7 @@ use onelock::ErrorKind;
 /// How a call ended.
 #[repr(C)]
 #[derive(Clone, Copy)]
+#[expect(clippy::enum_variant_names, reason = "C's enumerators share one namespace")]
 pub enum Status {
     /// The call succeeded, and wrote its outputs.
     OnelockOk = 0,
@@ -125,4 +126,15 @@ pub extern "C" fn onelock_status_name(status: c_int) -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn onelock_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status_and_a_message() {
+        assert!(matches!(guard(|| panic!("the cause")), Status::OnelockInternal));
+        assert!(LAST_ERROR.get().starts_with(b"a fault in onelock: the cause\0"));
+    }
 }

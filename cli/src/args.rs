@@ -163,7 +163,7 @@ pub struct Run {
     /// The lock's value, in place of a generated one
     #[arg(long)]
     token: Option<String>,
-    /// Run at most once for each tick of this cron line, which should be the one that starts onelock
+    /// Run at most once for each tick of this cron line: the one that starts onelock
     #[arg(long, value_name = "EXPR", conflicts_with = "every")]
     cron: Option<String>,
     /// Run at most once for each period

@@ -68,7 +68,7 @@ mod unix {
 
     /// Tells the watchdog which group may run, and for how long after its start. One write, so that it is atomic.
     fn tell(mut watchdog: &PipeWriter, group: pid_t, until: Duration) -> io::Result<()> {
-        watchdog.write_all(&((group as u128) << 64 | until.as_millis()).to_ne_bytes())
+        watchdog.write_all(&((group as u128) << 64 | until.as_nanos()).to_ne_bytes())
     }
 
     /// The watchdog is a process, so that it still acts when onelock is killed or frozen. It sends TERM at the
@@ -86,7 +86,9 @@ mod unix {
         }
         let (mut group, mut due, mut next) = (0, Duration::MAX, SIGTERM);
         loop {
-            let timeout = due.saturating_sub(start.elapsed()).as_millis().min(3_600_000) as c_int;
+            // The time is read first, so that an order sent before the deadline is always seen.
+            let left = due.saturating_sub(start.elapsed());
+            let timeout = left.as_millis().min(3_600_000) as c_int;
             let mut order = [0; 16];
             let mut ready = libc::pollfd { fd: orders.as_raw_fd(), events: libc::POLLIN, revents: 0 };
             // SAFETY: `ready` is one valid entry.
@@ -97,9 +99,9 @@ mod unix {
                 let order = u128::from_ne_bytes(order);
                 group = (order >> 64) as pid_t;
                 if next == SIGTERM {
-                    due = Duration::from_millis(order as u64);
+                    due = Duration::from_nanos(order as u64);
                 }
-            } else if start.elapsed() >= due {
+            } else if left.is_zero() {
                 signal_group(group, next);
                 signal_group(group, SIGCONT);
                 if next == SIGKILL {

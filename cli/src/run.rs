@@ -80,15 +80,15 @@ fn supervise(job: &mut Job, run: &Run, lease: &LeaseHandle, wakes: &Receiver<Wak
     loop {
         let status = job.status();
         let (now, remaining) = (Instant::now(), lease.remaining());
-        // Once the last deadline given to the job has passed it is being stopped, even if a renewal came in since.
-        if remaining.is_zero() || now >= deadline {
+        job.allow_until(now + remaining);
+        // If the old deadline passed before the job got the new one it is being stopped, whatever was renewed since.
+        if remaining.is_zero() || Instant::now() >= deadline {
             break;
         }
         if let Some(status) = status {
             return Ok(status);
         }
         deadline = now + remaining;
-        job.allow_until(deadline);
         pause(job, remaining / 4);
     }
 

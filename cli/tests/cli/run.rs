@@ -93,12 +93,12 @@ fn a_wrong_call_is_2_and_changes_nothing() {
 fn the_command_gets_the_streams_its_arguments_and_the_lease() {
     let server = Server::start();
     let script = r#"echo "$ONELOCK_TOKEN"; echo "$ONELOCK_FENCE"; read line; echo "$line $0"; echo problem >&2"#;
-    let mut running = run(&server.url(), &["--prefix", "shop:"], script).arg("--ttl $x *").start();
+    let mut running = run(&server.url(), &["--prefix", "shop:"], script).arg("--ttl=$x*").start();
     assert_eq!(running.line(), server.query::<String>(&["GET", "shop:job"]));
     assert!(running.line().parse::<u64>().unwrap() > 0);
     writeln!(running.child.stdin.as_ref().unwrap(), "input").unwrap();
     let ended = running.wait();
-    assert_eq!((ended.out.as_str(), ended.err.as_str()), ("input --ttl $x *\n", "problem\n"));
+    assert_eq!((ended.out.as_str(), ended.err.as_str()), ("input --ttl=$x*\n", "problem\n"));
 }
 
 #[test]

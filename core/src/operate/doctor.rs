@@ -1,5 +1,7 @@
 //! Checks what the promises rest on.
 
+mod verdict;
+
 use std::{
     collections::HashMap,
     time::{Duration, Instant, SystemTime},
@@ -7,13 +9,14 @@ use std::{
 
 use redis::{Cmd, FromRedisValue, InfoDict, Value, cmd, from_redis_value};
 
+use self::verdict::{Verdict, clock, eviction, fine, latency, persistence, replicas, unknown};
 use crate::{
     Client, LockOptions, Result,
     address::Address,
     blocking,
     clock::to_epoch_millis,
     engine::Engine,
-    io::{Failure, Role, block_on},
+    io::{Failure, Role, Trouble, block_on},
     keys::{self, Keys},
 };
 
@@ -52,21 +55,6 @@ impl Severity {
             Self::Problem => "problem",
         }
     }
-
-    fn because(self, message: impl Into<String>, advice: impl Into<String>) -> Verdict {
-        (self, message.into(), Some(advice.into()))
-    }
-}
-
-type Verdict = (Severity, String, Option<String>);
-
-fn fine(message: impl Into<String>) -> Verdict {
-    (Severity::Ok, message.into(), None)
-}
-
-fn unknown(command: &str) -> Verdict {
-    let advice = format!("run this as a user with +{}, or check it by hand", command.to_lowercase());
-    Severity::Note.because(format!("not checked, because {command} is denied"), advice)
 }
 
 impl Client {
@@ -220,7 +208,7 @@ impl Patient<'_> {
     /// The ACL rule that would have let `command` through. Any other refusal shows that it did get through.
     fn rule_for(&self, failure: Failure, command: &str) -> Result<Option<String>, Failure> {
         let (prefix, says) = (&self.engine.config().prefix, |text| failure.message.contains(text));
-        Ok(if failure.passes() {
+        Ok(if failure.trouble == Trouble::Passing {
             return Err(failure);
         } else if says("permissions to run") || says("unknown command") {
             Some(format!("+{}", command.to_lowercase()))
@@ -243,73 +231,6 @@ impl Patient<'_> {
     }
 }
 
-fn eviction(info: &InfoDict) -> Verdict {
-    let (Some(policy), Some(limit)) = (info.get::<String>("maxmemory_policy"), info.get::<u64>("maxmemory")) else {
-        return Severity::Note.because("the server does not report its policy", "make sure that it is noeviction");
-    };
-    let advice = "set maxmemory-policy to noeviction, or keep locks on a server of their own";
-    match (policy.as_str(), limit) {
-        ("noeviction", _) => fine("keys are never evicted"),
-        (_, 0) => Severity::Note.because(format!("{policy} will evict held locks if maxmemory is ever set"), advice),
-        _ => Severity::Problem.because(format!("{policy} evicts held locks once {limit} bytes are in use"), advice),
-    }
-}
-
-fn persistence(info: &InfoDict, snapshots: Option<bool>) -> Verdict {
-    let (severity, message) = match (info.get::<u8>("aof_enabled"), snapshots) {
-        (Some(1), _) => return fine("the append-only file is on"),
-        (_, Some(true)) => (Severity::Note, "snapshots only: a crash forgets the locks and ticks since the last one"),
-        (_, Some(false)) => (Severity::Problem, "none: a restart forgets held locks and claimed ticks"),
-        (_, None) => (Severity::Note, "no append-only file, and CONFIG GET is denied, so snapshots were not checked"),
-    };
-    severity.because(message, "set appendonly to yes, and appendfsync to always to lose nothing in a power cut")
-}
-
-fn replicas(info: &InfoDict, asked: Option<u32>) -> Verdict {
-    let lines: Vec<String> = (0..).map_while(|index| info.get(&format!("slave{index}"))).collect();
-    let online = lines.iter().filter(|line| line.contains("state=online")).count();
-    let message = format!("{online} online, of {} connected", lines.len());
-    match asked {
-        _ if info.get::<String>("role").is_some_and(|role| role == "slave") => {
-            Severity::Problem.because("this server is itself a replica", "use the primary's address, or the Sentinels'")
-        }
-        Some(asked) if asked as usize > online => Severity::Problem
-            .because(format!("{message}, but grants wait for {asked}"), "add replicas, or lower the replicas option"),
-        _ if lines.is_empty() => Severity::Note.because(
-            "none: no lock can be taken while this server is down",
-            "add a replica, under Sentinel or Cluster",
-        ),
-        Some(0) => Severity::Note.because(
-            format!("{message}, but grants do not wait for them, so a failover can grant a lock twice"),
-            "leave the replicas option unset",
-        ),
-        _ if online < lines.len() => Severity::Note.because(message, "check why a replica is not in sync"),
-        _ => fine(message),
-    }
-}
-
-fn clock(offset_ms: i64) -> Verdict {
-    let side = if offset_ms < 0 { "behind" } else { "ahead of" };
-    let message = format!("Redis is {:?} {side} this machine", Duration::from_millis(offset_ms.unsigned_abs()));
-    let advice = "run NTP on both; scheduled calls are refused once the clocks are minutes apart";
-    match offset_ms.abs() {
-        ..1_000 => fine(message),
-        1_000..60_000 => Severity::Note.because(message, advice),
-        _ => Severity::Problem.because(message, advice),
-    }
-}
-
-fn latency(round_trip: Duration, timeout: Duration) -> Verdict {
-    let message = format!("a round trip takes {round_trip:.1?}");
-    if round_trip > timeout / 10 {
-        Severity::Problem.because(message, format!("move closer to Redis, or raise the timeout from {timeout:?}"))
-    } else if round_trip > Duration::from_millis(20) {
-        Severity::Note.because(message, "move closer to Redis; each lock costs two round trips")
-    } else {
-        fine(message)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -323,12 +244,5 @@ mod tests {
                 assert!(tried.contains(&command), "{command}");
             }
         }
-    }
-
-    #[test]
-    fn clocks_and_round_trips_are_graded() {
-        let grades = [Severity::Ok, Severity::Note, Severity::Problem];
-        assert_eq!([-999, 3_000, -300_000].map(|offset| clock(offset).0), grades);
-        assert_eq!([1, 80, 600].map(|ms| latency(Duration::from_millis(ms), Duration::from_secs(5)).0), grades);
     }
 }

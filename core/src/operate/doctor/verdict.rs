@@ -1,0 +1,104 @@
+//! What a server's settings and timings mean for locks.
+
+use std::time::Duration;
+
+use redis::InfoDict;
+
+use super::Severity;
+
+/// How much it matters, what was found, and what to change.
+pub(super) type Verdict = (Severity, String, Option<String>);
+
+pub(super) fn fine(message: impl Into<String>) -> Verdict {
+    (Severity::Ok, message.into(), None)
+}
+
+pub(super) fn unknown(command: &str) -> Verdict {
+    let advice = format!("run this as a user with +{}, or check it by hand", command.to_lowercase());
+    Severity::Note.because(format!("not checked, because {command} is denied"), advice)
+}
+
+impl Severity {
+    pub(super) fn because(self, message: impl Into<String>, advice: impl Into<String>) -> Verdict {
+        (self, message.into(), Some(advice.into()))
+    }
+}
+
+pub(super) fn eviction(info: &InfoDict) -> Verdict {
+    let (Some(policy), Some(limit)) = (info.get::<String>("maxmemory_policy"), info.get::<u64>("maxmemory")) else {
+        return Severity::Note.because("the server does not report its policy", "make sure that it is noeviction");
+    };
+    let advice = "set maxmemory-policy to noeviction, or keep locks on a server of their own";
+    match (policy.as_str(), limit) {
+        ("noeviction", _) => fine("keys are never evicted"),
+        (_, 0) => Severity::Note.because(format!("{policy} will evict held locks if maxmemory is ever set"), advice),
+        _ => Severity::Problem.because(format!("{policy} evicts held locks once {limit} bytes are in use"), advice),
+    }
+}
+
+pub(super) fn persistence(info: &InfoDict, snapshots: Option<bool>) -> Verdict {
+    let (severity, message) = match (info.get::<u8>("aof_enabled"), snapshots) {
+        (Some(1), _) => return fine("the append-only file is on"),
+        (_, Some(true)) => (Severity::Note, "snapshots only: a crash forgets the locks and ticks since the last one"),
+        (_, Some(false)) => (Severity::Problem, "none: a restart forgets held locks and claimed ticks"),
+        (_, None) => (Severity::Note, "no append-only file, and CONFIG GET is denied, so snapshots were not checked"),
+    };
+    severity.because(message, "set appendonly to yes, and appendfsync to always to lose nothing in a power cut")
+}
+
+pub(super) fn replicas(info: &InfoDict, asked: Option<u32>) -> Verdict {
+    let lines: Vec<String> = (0..).map_while(|index| info.get(&format!("slave{index}"))).collect();
+    let online = lines.iter().filter(|line| line.contains("state=online")).count();
+    let message = format!("{online} online, of {} connected", lines.len());
+    match asked {
+        _ if info.get::<String>("role").is_some_and(|role| role == "slave") => {
+            Severity::Problem.because("this server is itself a replica", "use the primary's address, or the Sentinels'")
+        }
+        Some(asked) if asked as usize > online => Severity::Problem
+            .because(format!("{message}, but grants wait for {asked}"), "add replicas, or lower the replicas option"),
+        _ if lines.is_empty() => Severity::Note.because(
+            "none: no lock can be taken while this server is down",
+            "add a replica, under Sentinel or Cluster",
+        ),
+        Some(0) => Severity::Note.because(
+            format!("{message}, but grants do not wait for them, so a failover can grant a lock twice"),
+            "leave the replicas option unset",
+        ),
+        _ if online < lines.len() => Severity::Note.because(message, "check why a replica is not in sync"),
+        _ => fine(message),
+    }
+}
+
+pub(super) fn clock(offset_ms: i64) -> Verdict {
+    let side = if offset_ms < 0 { "behind" } else { "ahead of" };
+    let message = format!("Redis is {} ms {side} this machine", offset_ms.abs());
+    let advice = "run NTP on both; scheduled calls are refused once the clocks are minutes apart";
+    match offset_ms.abs() {
+        ..1_000 => fine(message),
+        1_000..60_000 => Severity::Note.because(message, advice),
+        _ => Severity::Problem.because(message, advice),
+    }
+}
+
+pub(super) fn latency(round_trip: Duration, timeout: Duration) -> Verdict {
+    let message = format!("a round trip takes {round_trip:.1?}");
+    if round_trip > timeout / 10 {
+        Severity::Problem.because(message, format!("move closer to Redis, or raise the timeout from {timeout:?}"))
+    } else if round_trip > Duration::from_millis(20) {
+        Severity::Note.because(message, "move closer to Redis; each lock costs two round trips")
+    } else {
+        fine(message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clocks_and_round_trips_are_graded() {
+        let grades = [Severity::Ok, Severity::Note, Severity::Problem];
+        assert_eq!([-999, 3_000, -300_000].map(|offset| clock(offset).0), grades);
+        assert_eq!([1, 80, 600].map(|ms| latency(Duration::from_millis(ms), Duration::from_secs(5)).0), grades);
+    }
+}
