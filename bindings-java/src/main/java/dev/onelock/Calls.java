@@ -55,7 +55,13 @@ final class Calls {
             }
             reply = now(new Request(Op.RESUME, call, null));
         }
-        return decode.apply(reply);
+        T value = decode.apply(reply);
+        // An interrupt in the last slice may well have come before the grant.
+        if (Thread.interrupted()) {
+            reply.discard();
+            throw new InterruptedException();
+        }
+        return value;
     }
 
     static <T> CompletableFuture<T> async(Request request, Function<Reply, T> decode) {

@@ -170,7 +170,7 @@ public interface LockClient extends AutoCloseable {
     /** Counts and times since the client was made. No I/O. */
     Stats stats();
 
-    /** Ends every wait and refuses new acquires. Leases stay valid until they are released. Never blocks. */
+    /** Ends every wait and refuses new calls. Leases stay valid until they are released. Never blocks. */
     @Override
     void close();
 }

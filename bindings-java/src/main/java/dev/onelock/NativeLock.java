@@ -9,6 +9,8 @@ import java.util.concurrent.locks.Condition;
 
 /** Fits the engine's count of levels to {@link java.util.concurrent.locks.Lock}, with the thread as the owner. */
 final class NativeLock implements DistributedLock {
+    private static final long AS_GOOD_AS_FOREVER_MS = TimeUnit.DAYS.toMillis(3650);
+
     private final NativeClient client;
     private final String name;
     private final LockOptions options;
@@ -39,10 +41,9 @@ final class NativeLock implements DistributedLock {
     @Override
     public boolean tryLock(long time, TimeUnit unit) throws InterruptedException {
         // Callers pass what is left of a deadline, or Long.MAX_VALUE, and Lock accepts both.
-        long nanos = unit.toNanos(time);
-        long millis = TimeUnit.NANOSECONDS.toMillis(Math.max(nanos, 0));
+        long millis = Math.max(unit.toMillis(time), 0);
         try {
-            lockInterruptibly(nanos == Long.MAX_VALUE ? options : options.maxWait(Duration.ofMillis(millis)));
+            lockInterruptibly(millis > AS_GOOD_AS_FOREVER_MS ? options : options.maxWait(Duration.ofMillis(millis)));
             return true;
         } catch (BusyException busy) {
             return false;

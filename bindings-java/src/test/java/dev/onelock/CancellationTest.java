@@ -21,6 +21,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CancellationTest extends Fixture {
     private static final int THREADS = 8;
@@ -28,14 +30,18 @@ class CancellationTest extends Fixture {
 
     private final LockClient locks = client();
 
-    @Test
-    void an_interrupt_ends_a_wait() throws Exception {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void an_interrupt_ends_a_wait(boolean grantFollows) throws Exception {
         try (Lease lease = locks.acquire("a")) {
             FutureTask<Lease> wait = new FutureTask<>(() -> locks.acquire("a", DEFAULTS.waitForever()));
             Thread waiter = new Thread(wait);
             waiter.start();
             awaitWaiters(locks, "a", 1);
             waiter.interrupt();
+            if (grantFollows) {
+                lease.release();
+            }
             assertFails(InterruptedException.class, wait);
         }
         assertNothingIsLeft(locks);
