@@ -147,10 +147,13 @@ describe("the event loop", () => {
   test("garbage_collection_warns_and_never_releases", async (t) => {
     const program = async ({ Client }, url) => {
       const locks = new Client(url, { prefix: "gc:" });
-      const kept = await locks.acquire("kept");
-      await locks.withLock("released", () => {});
-      await locks.acquire("dropped", { token: "mine" }).then((lease) => lease.signal);
       const collecting = setInterval(globalThis.gc, 10);
+      const collections = () => require("node:timers/promises").setTimeout(200);
+      // The next lease takes this one's slot, and must not suffer when this one is collected.
+      await locks.withLock("released", collections);
+      const kept = await locks.acquire("kept");
+      await collections();
+      await locks.acquire("dropped", { token: "mine" }).then((lease) => lease.signal);
       const [{ code, message }] = await require("node:events").once(process, "warning");
       clearInterval(collecting);
       await kept.release();
