@@ -106,6 +106,8 @@
         <configuration>
           <configLocation>${project.basedir}/checkstyle.xml</configLocation>
           <consoleOutput>true</consoleOutput>
+          <!-- The licences come from the root, all of which would be searched. -->
+          <includeResources>false</includeResources>
           <sourceDirectories>
             <sourceDirectory>${project.basedir}/src</sourceDirectory>
             <sourceDirectory>${project.basedir}/install-test</sourceDirectory>
