@@ -10,7 +10,7 @@ from .plan import PROCESSES, Row
 from .results import Figures, Rounds
 from .servers import Deployment, deploy
 
-JAVA_SLICE_MS, JAVA_SLICES, JAVA_SLICES_FRESH = 300, 10, 27
+JAVA_SLICE_MS, JAVA_SLICES, JAVA_SLICES_FRESH = 300, 8, 27
 LEASE_SECONDS = 120
 
 
@@ -33,7 +33,7 @@ class Bench:
     def _rate(self, row: Row, deployment: Deployment) -> Rounds:
         [driver] = self._drivers.get(row, 1)
         headline = deployment.name == "single" and row.workload in ("one", "many")
-        rounds, length = (9, self._ms(170)) if headline else (5, self._ms(120))
+        rounds, length = (9, self._ms(150)) if headline else (5, self._ms(100))
         for library in row.libraries:
             name = library + ":" + "n" * 1000 if row.workload == "long-names" else library
             driver.start_opening(library, deployment, name, 64 if row.workload == "many" else 1)
@@ -53,7 +53,7 @@ class Bench:
     def _contention(self, row: Row, deployment: Deployment) -> Rounds:
         drivers = self._drivers.get(row, PROCESSES)
         pause = 1 if row.workload == "contend" else 0
-        length = self._ms(1000 if deployment.name == "single" else 500)
+        length = self._ms(800 if deployment.name == "single" else 500)
 
         for library in row.libraries:
             for driver in drivers:

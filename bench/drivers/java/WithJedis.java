@@ -21,7 +21,7 @@ final class WithJedis implements Library {
 
     @SuppressWarnings("deprecation") // SslOptions takes its trust only from a key store on disk.
     WithJedis(Setup setup) throws Exception {
-        DefaultJedisClientConfig.Builder builder = DefaultJedisClientConfig.builder();
+        DefaultJedisClientConfig.Builder builder = DefaultJedisClientConfig.builder().timeoutMillis(0);
         if (setup.ca() != null) {
             SSLContext tls = SSLContext.getInstance("TLS");
             tls.init(null, setup.trust().getTrustManagers(), null);
