@@ -40,13 +40,13 @@ pub(crate) fn named_port(sentinel: &Server) -> Option<u16> {
     Some(port)
 }
 
-/// Whether `sentinel` sees `primary` and all of `replicas` in good health, with no failover under way.
+/// Whether `sentinel` sees `primary` and all of `replicas` up, with no failover under way.
 pub(crate) fn agrees(sentinel: &Server, primary: &Server, replicas: &[&Server]) -> bool {
     type Fields = HashMap<String, String>;
     let shows = |seen: &Fields, server: &Server, flags: &str| {
         seen["port"] == server.port().to_string() && seen["flags"] == flags
     };
     let seen: Vec<Fields> = sentinel.query(&["SENTINEL", "REPLICAS", SERVICE]);
-    let linked = |replica| seen.iter().any(|seen| shows(seen, replica, "slave") && seen["master-link-status"] == "ok");
-    shows(&sentinel.query(&["SENTINEL", "MASTER", SERVICE]), primary, "master") && replicas.iter().copied().all(linked)
+    let known = |replica| seen.iter().any(|seen| shows(seen, replica, "slave") && !seen["runid"].is_empty());
+    shows(&sentinel.query(&["SENTINEL", "MASTER", SERVICE]), primary, "master") && replicas.iter().copied().all(known)
 }

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use onelock_testbed::{Deployment, Kind, Migration, Server, wait_until};
+use onelock_testbed::{Deployment, Kind, Migration, Server, wait_for, wait_until};
 
 use crate::run::{DOWN_AFTER, Run, SLOT};
 
@@ -30,8 +30,8 @@ pub enum Fault {
 
 use Fault::*;
 
-/// `count` faults in shuffled rounds. Each round begins with the hardest, so that a short schedule has it too.
-pub fn schedule(kind: Kind, count: usize, random: &mut fastrand::Rng) -> Vec<Fault> {
+/// Endless faults in shuffled rounds. Each round begins with the hardest, so that a short schedule has it too.
+pub fn schedule(kind: Kind, mut random: fastrand::Rng) -> impl Iterator<Item = Fault> {
     let replicated =
         [CutThenKillPrimary, KillPrimary, FreezePrimary, PlannedFailover, KillReplica, FreezeReplica, CutReplica];
     let mut round = match kind {
@@ -40,11 +40,11 @@ pub fn schedule(kind: Kind, count: usize, random: &mut fastrand::Rng) -> Vec<Fau
         _ => vec![SilenceWorker, HalfOpenWorker],
     };
     round.extend([KillWorker, FreezeWorker, DropConnections, FlushScripts, PausePrimary]);
-    let rounds = std::iter::repeat_with(|| {
+    let rounds = std::iter::repeat_with(move || {
         random.shuffle(&mut round[1..]);
         round.clone()
     });
-    rounds.flatten().take(count).collect()
+    rounds.flatten()
 }
 
 impl Fault {
@@ -56,6 +56,12 @@ impl Fault {
         let primary = deployment.primary_for(SLOT);
         let replicas = deployment.replicas_of(primary);
         let replica = || replicas[pick % replicas.len()];
+        let replace = |harm: fn(&Server), mend: fn(&Server)| {
+            harm(primary);
+            let successor = await_successor(deployment, &replicas);
+            mend(primary);
+            demote(deployment, primary, successor, span);
+        };
         match self {
             KillWorker => run.workers[index].replace(&run.reports),
             FreezeWorker => {
@@ -72,18 +78,18 @@ impl Fault {
             DropConnections => primary.run(&["CLIENT", "KILL", "USER", "default"]),
             FlushScripts => primary.run(&["SCRIPT", "FLUSH"]),
             PausePrimary => during(primary, Server::freeze, span.min(DOWN_AFTER / 3), Server::thaw),
-            KillPrimary => replace(deployment, primary, &replicas, Server::kill, Server::restart),
-            FreezePrimary => replace(deployment, primary, &replicas, Server::freeze, Server::thaw),
-            IsolatePrimary => replace(deployment, primary, &replicas, Server::isolate, Server::mend_replication),
+            KillPrimary => replace(Server::kill, Server::restart),
+            FreezePrimary => replace(Server::freeze, Server::thaw),
+            IsolatePrimary => replace(Server::isolate, Server::mend_replication),
             CutThenKillPrimary => {
                 replicas.iter().for_each(|replica| replica.cut_replication());
                 // Long enough for the long lane to change hands.
                 sleep(Duration::from_secs(3) + span / 2);
-                replace(deployment, primary, &replicas, Server::kill, Server::restart);
+                replace(Server::kill, Server::restart);
             }
             PlannedFailover => {
                 deployment.fail_over(primary);
-                wait_until("the old primary to step down", || !primary.is_primary());
+                demote(deployment, primary, await_successor(deployment, &replicas), span);
             }
             KillReplica => during(replica(), Server::kill, span, Server::restart),
             FreezeReplica => during(replica(), Server::freeze, span, Server::thaw),
@@ -106,15 +112,22 @@ fn during(server: &Server, harm: fn(&Server), span: Duration, mend: fn(&Server))
     mend(server);
 }
 
-/// Harms `primary` until a replica has taken its place. It then returns still believing that it is the primary.
-fn replace(deployment: &Deployment, primary: &Server, replicas: &[&Server], harm: fn(&Server), mend: fn(&Server)) {
-    harm(primary);
+/// Waits until one of `replicas` has been promoted and the others follow it.
+fn await_successor<'a>(deployment: &Deployment, replicas: &[&'a Server]) -> &'a Server {
     deployment.await_promotion(replicas);
     replicas.iter().for_each(|replica| replica.mend_replication());
-    wait_until("the failover to end", || {
-        let successor =
-            replicas.iter().find(|replica| deployment.primaries().iter().any(|new| new.port() == replica.port()));
-        successor.is_some_and(|new| replicas.iter().all(|other| other.port() == new.port() || other.follows(new)))
-    });
-    mend(primary);
+    wait_for("the failover to end", || {
+        let elected = deployment.primaries();
+        let new = replicas.iter().copied().find(|replica| elected.iter().any(|new| new.port() == replica.port()))?;
+        replicas.iter().all(|other| other.port() == new.port() || other.follows(new)).then_some(new)
+    })
+}
+
+/// Lets `old` believe for `span` that it is still the primary. The Sentinels would take up to 20 s to tell it.
+fn demote(deployment: &Deployment, old: &Server, successor: &Server, span: Duration) {
+    if deployment.kind() == Kind::Sentinel {
+        sleep(span);
+        old.run(&["REPLICAOF", &successor.address().ip().to_string(), &successor.port().to_string()]);
+    }
+    wait_until("the old primary to step down", || !old.is_primary());
 }

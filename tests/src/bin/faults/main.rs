@@ -13,9 +13,10 @@ use run::Run;
 
 const USAGE: &str = "usage: faults SEED FAULTS GRANTS WORKER_PROGRAM...";
 
-/// The deployments in turn, with their replicas for each primary and their share of the work in tenths.
+/// The deployments in turn, with their replicas for each primary and their share of the faults in tenths.
+/// The last goes on with further faults until the run has enough grants.
 const STAGES: [(Kind, usize, usize); 4] =
-    [(Kind::Single, 0, 2), (Kind::Sentinel, 1, 2), (Kind::Sentinel, 2, 2), (Kind::Cluster, 1, 4)];
+    [(Kind::Sentinel, 1, 2), (Kind::Sentinel, 2, 2), (Kind::Cluster, 1, 4), (Kind::Single, 0, 2)];
 
 struct Plan {
     seed: u64,
@@ -40,13 +41,16 @@ fn main() -> ExitCode {
     let (mut faults, mut grants, mut problems) = (0, 0, Vec::new());
     for (kind, replicas, tenths) in STAGES {
         println!("{kind:?}, replicas for each primary: {replicas}");
-        let share = |total: usize| (total * tenths).div_ceil(10);
+        let (share, wanted) = ((plan.faults * tenths).div_ceil(10), if kind == Kind::Single { plan.grants } else { 0 });
         let mut run = Run::start(kind, replicas, &plan.programs, random.fork());
-        for fault in fault::schedule(kind, share(plan.faults), &mut random) {
+        for (done, fault) in fault::schedule(kind, random.fork()).enumerate() {
+            if done >= share && grants + run.reports.history.grants() >= wanted {
+                break;
+            }
             run.suffer(fault);
             faults += 1;
         }
-        let verdict = run.finish(share(plan.grants));
+        let verdict = run.finish();
         grants += verdict.grants;
         problems.extend(verdict.problems);
     }

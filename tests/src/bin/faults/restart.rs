@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use onelock_testbed::Server;
+use onelock_testbed::{Server, wait_until};
 
 use crate::worker::spawn;
 
@@ -34,6 +34,9 @@ fn hold_through_restart(program: &Path, server: &Server) -> (u64, String) {
     let mut lines = lines.map_while(Result::ok);
     let fence = lines.find_map(|line| line.strip_prefix("held ")?.split(' ').next()?.parse().ok());
     server.restart();
+    // A release that meets the broken connection cannot tell the loss from a first try that went through.
+    wait_until("the client to check its lease", || server.info("cmdstat_eval").is_some());
+    std::thread::sleep(std::time::Duration::from_secs(1));
     process.child().stdin = None;
     (fence.unwrap_or(0), lines.next().unwrap_or_default())
 }

@@ -13,6 +13,7 @@ use crate::worker::{Lane, Reports, Worker};
 /// The locks share a slot, so that each fault hits all of them.
 pub const SLOT: &str = "faults";
 pub const DOWN_AFTER: Duration = Duration::from_secs(2);
+const GRANTS_BETWEEN_FAULTS: usize = 200;
 
 /// The quick lane makes most of the grants. The others are held while faults strike, so that a second holder shows:
 /// one lives on its renewals, and one is held for as long as a failover takes.
@@ -56,9 +57,11 @@ impl Run {
     /// Applies a fault, mends it, and waits until grants flow again.
     pub fn suffer(&mut self, fault: Fault) {
         let started = Instant::now();
+        let before = self.reports.history.grants();
         fault.apply(self);
         self.deployment.settle();
         self.await_grants([LANES[0].name]);
+        wait_until("grants to flow", || self.reports.history.grants() >= before + GRANTS_BETWEEN_FAULTS);
         println!("  {fault:?}: {:.1?}, {} grants so far", started.elapsed(), self.reports.history.grants());
     }
 
@@ -75,12 +78,9 @@ impl Run {
         self.await_grants(quick.map(|worker| &*worker.label).chain(LANES.iter().map(|lane| lane.name)));
     }
 
-    /// Goes on without faults until there are `grants`, stops the workers and judges the run.
-    pub fn finish(mut self, grants: usize) -> Verdict {
+    /// Stops the workers and judges the run.
+    pub fn finish(mut self) -> Verdict {
         self.await_everyone();
-        while self.reports.history.grants() < grants {
-            self.await_grants([LANES[0].name]);
-        }
         self.workers.iter_mut().for_each(Worker::ask_to_stop);
         let mut problems: Vec<String> = self.workers.drain(..).filter_map(Worker::join).collect();
         problems.extend(self.reports.history.violations());
