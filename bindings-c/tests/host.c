@@ -3,22 +3,28 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/time.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-TEST(a_broken_connection_raises_no_sigpipe) {
+/* Shutting a socket for writing has the effect of a peer's reset, without a race against the library noticing. */
+static void write_to_broken_sockets(const onelock_client *client) {
     signal(SIGPIPE, SIG_DFL);
-    for (int round = 0; round < 3; round++) {
-        struct waiter *callers[16];
-        for (int index = 0; index < 16; index++) callers[index] = start_waiter(a, "job", NULL);
-        for (int index = 0; index < 16; index++) OK(join_waiter(callers[index], NULL));
-        /* A long request takes several writes, and those after the first meet the peer's reset. */
-        static char name[65000];
-        memset(name, 'x', sizeof name - 1);
-        TESTBED("restart");
-        OK(attempt(a, name));
-    }
+    OK(attempt(client, "job"));
+    int broken = 0;
+    for (int fd = 3; fd < 256; fd++) broken += fcntl(fd, F_GETFD) == FD_CLOEXEC && shutdown(fd, SHUT_WR) == 0;
+    CHECK(broken > 0);
+    OK(attempt(client, "job"));
     CHECK(signal(SIGPIPE, SIG_DFL) == SIG_DFL);
+}
+
+TEST(a_broken_connection_raises_no_sigpipe) { write_to_broken_sockets(a); }
+
+TEST_ON(a_broken_tls_connection_raises_no_sigpipe, "tls") {
+    onelock_client_options *options = client_options();
+    OK(onelock_client_options_set_tls_ca_file(options, deployment("ca")));
+    onelock_client *client = connect_to(url, options);
+    write_to_broken_sockets(client);
+    OK(onelock_client_free(client));
 }
 
 static void do_nothing(int signal) { (void)signal; }
@@ -169,7 +175,10 @@ TEST(exit_is_prompt_when_redis_is_frozen) {
     CHECK(time_to_exit(hold_two_and_freeze) < (getenv("CHECKED") ? 4000 : 1000));
 }
 
+static bool handler_is_armed;
+
 static void use_locks_at_exit(void) {
+    if (!handler_is_armed) return;
     OK(onelock_lease_check(left_open[0]));
     EXPECT(BUSY, attempt(b, "renewing"));
     CHECK(strstr(onelock_last_error(), "renewing"));
@@ -177,14 +186,16 @@ static void use_locks_at_exit(void) {
     left_open[1] = take(a, "left-by-handler", NULL);
 }
 
-static void register_and_hold(void) {
-    /* Registered before onelock's first I/O, so it runs after any handler that onelock might register then. */
-    atexit(use_locks_at_exit);
+/* Registered before the first client is made, so it runs after any handler that onelock might register then. */
+__attribute__((constructor)) static void register_handler(void) { atexit(use_locks_at_exit); }
+
+static void arm_and_hold(void) {
+    handler_is_armed = true;
     left_open[0] = take(a, "renewing", NULL);
     EXPECT(BUSY, attempt(b, "renewing"));
 }
 
 TEST(the_users_atexit_handler_can_use_locks) {
-    time_to_exit(register_and_hold);
+    time_to_exit(arm_and_hold);
     CHECK(exists("in-handler") && !exists("renewing") && !exists("left-by-handler"));
 }
