@@ -13,7 +13,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 COPY = ROOT / "build" / "mutants"
 # The checker stops at the first seed that fails.
-SEEDS = "0..400"
+SEEDS = "0..1000"
 
 
 class Edit(NamedTuple):
@@ -67,7 +67,14 @@ MUTANTS: list[tuple[str, str, list[Edit]]] = [
     (
         "an_id_is_never_used_again",
         "each thread keeps one id",
-        [Edit("id.rs", "Uuid::new_v4();", "{ thread_local!(static ID: Uuid = Uuid::new_v4()); ID.with(|id| *id) };")],
+        [
+            Edit(
+                "id.rs",
+                "drop(guard);",
+                "thread_local!(static ID: std::cell::OnceCell<Uuid> = Default::default());"
+                "let uuid = ID.with(|id| *id.get_or_init(|| uuid));",
+            )
+        ],
     ),
     (
         "a_notice_counts_only_for_its_own_entry",

@@ -25,7 +25,8 @@ use network::Network;
 const QUICK: Range<u64> = 0..48;
 const SIDE_BY_SIDE: usize = 8;
 const CLIENTS: usize = 3;
-const ACTORS_FOR_EACH_CLIENT: usize = 2;
+/// With few the queue often runs empty; with more than clients, some share one.
+const ACTORS: Range<usize> = 2..7;
 const LENGTH: Duration = ms(2000);
 
 /// What the actors of one run share.
@@ -61,7 +62,7 @@ fn check(seed: u64) -> [usize; 2] {
     };
     let networks = [(); CLIENTS].map(|()| Network::start(run, random.fork()));
     thread::scope(|scope| {
-        for (index, network) in networks.iter().cycle().take(CLIENTS * ACTORS_FOR_EACH_CLIENT).enumerate() {
+        for (index, network) in networks.iter().cycle().take(random.usize(ACTORS)).enumerate() {
             let actor = Actor::new(run, network, random.fork());
             let thread = thread::Builder::new().name(format!("seed {seed} actor {index}"));
             thread.spawn_scoped(scope, || actor.play()).unwrap();

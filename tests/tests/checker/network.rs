@@ -21,7 +21,7 @@ struct Weather {
     beat: Duration,
     /// The share of messages that come to harm.
     harshness: f64,
-    /// Until then no script gets through.
+    /// Until then no acquire gets through.
     blackout: Instant,
     faults: usize,
     /// Requests for a lock that are kept until the run is over, each with the marker that should refuse it.
@@ -59,11 +59,11 @@ impl Network {
 
 impl Weather {
     fn decide(&mut self, message: &Message) -> Fault {
-        let is_script = !message.keys().is_empty();
-        if is_script && Instant::now() < self.blackout {
+        if message.what == "acquire" && Instant::now() < self.blackout {
             return Fault::Drop;
         }
-        if self.random.f64() >= self.harshness {
+        // Notices are few, and what can go wrong with them takes the most to show.
+        if self.random.f64() >= if message.what == "notice" { 0.3 } else { self.harshness } {
             return Fault::Pass;
         }
         // Mostly short, so that a run gets much done; now and then longer than a lease.
@@ -98,7 +98,7 @@ impl Weather {
             1 => Fault::DropReply,
             2 => Fault::Repeat,
             3 | 4 => Fault::DelayReply(delay),
-            // The client misses a whole hand-over, and hears of it only once it has queued again.
+            // The waiter cannot take up its hand-over in time, and gets the notice only once it has queued again.
             _ => {
                 self.blackout = Instant::now() + self.beat;
                 Fault::DelayReply(self.beat * 3 / 2 + delay)

@@ -308,9 +308,10 @@ mod a_notice_counts_only_for_its_own_entry {
         site.wait_queued("job", 1);
         site.wait_subscribed(1);
 
-        // The waiter hears nothing of its hand-over, which expires. Then it queues again, behind another holder.
+        // A recheck finds the hand-over, but it expires before the waiter's acquire gets through. That one then joins
+        // the queue again, behind another holder.
         let notice = hold_reply(&proxy, "notice");
-        proxy.set_rule(|message| if message.keys().is_empty() { Fault::Pass } else { Fault::Drop });
+        proxy.always("acquire", Fault::Drop);
         first.release().unwrap();
         notice.wait_reached();
         let second = site.client().acquire("job", &defaults()).unwrap();

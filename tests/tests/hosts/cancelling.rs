@@ -38,10 +38,15 @@ fn ten_thousand_acquires_cancelled_at_random_leave_nothing() {
     let locks = site.client().as_async().clone();
     let cancel_some = |seed| {
         let (mut random, mut cancelled, mut granted) = (fastrand::Rng::with_seed(seed), 0, 0);
+        let mut round_trip = Duration::ZERO;
         while cancelled < 2500 {
+            // Lifetimes follow the machine's pace, so that they end before, around and after the reply.
+            if cancelled % 25 == 0 {
+                round_trip = timed(|| block_on(locks.inspect("shared")).unwrap()).1.min(ms(5));
+            }
             let name = if random.bool() { "shared".into() } else { random.u64(..).to_string() };
             let options = if random.bool() { ttl(120_000) } else { ttl(120_000).token("constant") };
-            let lifetime = Duration::from_micros(1 << random.u32(0..12));
+            let lifetime = round_trip * (1 << random.u32(0..8)) / 32;
             match run_for(lifetime, locks.acquire(&name, &options)) {
                 Some(lease) => {
                     run_for(lifetime / 4, lease.unwrap().release());
