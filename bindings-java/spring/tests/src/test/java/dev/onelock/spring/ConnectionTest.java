@@ -17,6 +17,8 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.util.ClassUtils;
+import redis.clients.jedis.HostAndPort;
+import redis.clients.jedis.Jedis;
 
 /** The client finds the Redis that the application's own settings name. */
 class ConnectionTest {
@@ -70,9 +72,14 @@ class ConnectionTest {
     @Test
     void sentinel_properties_are_used() {
         try (Redis redis = new Redis("sentinel", "--password", "secret")) {
+            for (String node : redis.nodes().split(",")) {
+                try (Jedis sentinel = new Jedis(HostAndPort.from(node))) {
+                    sentinel.aclSetUser("default", "resetpass", ">watch");
+                }
+            }
             redis.ask("cmd", "SELECT", "1");
             assertLocksIn(redis, "a", "redis.sentinel.master=mymaster", "redis.sentinel.nodes=" + redis.nodes(),
-                    "redis.password=secret", "redis.database=1");
+                    "redis.sentinel.password=watch", "redis.password=secret", "redis.database=1");
         }
     }
 
