@@ -32,11 +32,11 @@ impl Acquired {
             Self::Lease(lease) => return Ok(lease),
             Self::Busy { holder, attempts } => (Holder::read(&holder, &holder), attempts),
         };
-        Err(match patience {
-            Patience::Queue { wait } => Error::busy(name, holder, format_args!("{wait:?}")),
-            Patience::Retry { .. } if attempts == 1 => Error::busy(name, holder, "1 attempt"),
-            Patience::Retry { .. } => Error::busy(name, holder, format_args!("{attempts} attempts")),
-        })
+        let after = match patience {
+            Patience::Queue { wait } if !wait.is_zero() => Some(format!("{wait:?}")),
+            _ => (attempts > 1).then(|| format!("{attempts} attempts")),
+        };
+        Err(Error::busy(name, holder, after))
     }
 }
 
@@ -50,7 +50,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result
         Patience::Queue { wait } if !wait.is_zero() => {
             let pool = &attempt.engine.transport.pool;
             let inbox = pool.reactor(Role::Subscriber).await?;
-            attempt.entry = attempt.claim.entry(&pool.inbox(&inbox));
+            attempt.seat = attempt.claim.seat(&pool.inbox(&inbox));
             (attempt.started + wait, Some(inbox))
         }
         _ => (attempt.started, None),
@@ -105,10 +105,10 @@ async fn ask(attempt: &Attempt, inbox: Option<&Arc<Reactor>>) -> Result<Reply, F
         Some(_) if subscribed => "sub",
         Some(_) => "poll",
     };
-    let request = claim.asking(&scripts::ACQUIRE, |command| _ = command.arg(&attempt.entry).arg(listening));
-    let answer = attempt.ask(&request, |reply| matches!(reply, Value::Int(_))).await?;
+    let request = claim.asking(&scripts::ACQUIRE, &[listening, " ", &attempt.seat].concat());
+    let answer = attempt.ask(&request, |reply| matches!(reply, Value::BulkString(_))).await?;
     Ok(match answer.value {
-        Value::Int(fence) => Reply::Granted { fence: fence as u64, sent: answer.sent },
+        fence @ Value::BulkString(_) => Reply::Granted { fence: from_redis_value(fence)?, sent: answer.sent },
         taken => Reply::Taken(Standing::new(from_redis_value(taken)?, answer.sent, subscribed)),
     })
 }

@@ -27,8 +27,8 @@ pub(crate) struct Attempt {
     pub engine: Arc<Engine>,
     pub claim: Arc<Claim>,
     pub started: Moment,
-    /// Its member of the queue, or empty.
-    pub entry: String,
+    /// Its member of the queue up to its id, or empty if it never queues.
+    pub seat: String,
     /// Whether Redis's last reply showed a lock or a queue entry of this claim.
     pub present: bool,
     expired: u32,
@@ -46,7 +46,12 @@ impl Attempt {
             scheduled,
             doubt: Default::default(),
         });
-        Ok(Self { engine, claim, started, entry: String::new(), present: false, expired: 0, settled: false })
+        Ok(Self { engine, claim, started, seat: String::new(), present: false, expired: 0, settled: false })
+    }
+
+    /// Its member of the queue, or empty.
+    pub(crate) fn entry(&self) -> String {
+        if self.seat.is_empty() { String::new() } else { [&self.seat, self.claim.id.as_str()].concat() }
     }
 
     /// Sends a request that may take the lock; `grants` says of a reply whether it did.
@@ -103,7 +108,7 @@ impl Attempt {
 
     fn undo(&mut self) -> Removal {
         self.settled = true;
-        Removal::undo(self.engine.clone(), self.claim.clone(), &self.entry)
+        Removal::undo(self.engine.clone(), self.claim.clone(), &self.entry())
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use redis::Cmd;
-
 use crate::{
     clock::millis,
     id::Id,
@@ -41,18 +39,17 @@ impl Claim {
         self.token.is_none() && self.terms.min_hold.is_zero() && !self.scheduled
     }
 
-    /// This claim as a member of the queue. "x" is the mode: exclusive.
-    pub(crate) fn entry(&self, inbox: &str) -> String {
-        let mut digits = itoa::Buffer::new();
-        ["x", digits.format(millis(self.terms.hand_over())), inbox, self.id.as_str()].join(" ")
+    /// This claim's member of the queue, up to its id. "x" is the mode: exclusive.
+    pub(crate) fn seat(&self, inbox: &str) -> String {
+        ["x", itoa::Buffer::new().format(millis(self.terms.hand_over())), inbox, ""].join(" ")
     }
 
-    /// A call of `acquire` or `claim`, which differ in their third and fourth arguments and in what follows.
-    pub(crate) fn asking(&self, script: &'static Script, own_arguments: impl FnOnce(&mut Cmd)) -> Request {
+    /// A call of `acquire` or `claim`, which each have their own `manner`. Redis pays for each argument and each byte,
+    /// so the common call has few.
+    pub(crate) fn asking(&self, script: &'static Script, manner: &str) -> Request {
         let count = if self.is_plain() { 4 } else { 6 + usize::from(self.scheduled) };
         let mut request = lock_call(script, &self.keys, self.id.uuid_text(), count);
-        request.command.arg(self.id.as_str()).arg(millis(self.terms.expiry()));
-        own_arguments(&mut request.command);
+        request.command.arg(self.id.as_str()).arg(millis(self.terms.expiry())).arg(manner);
         if !self.is_plain() {
             request.command.arg(self.token.as_deref().unwrap_or_default()).arg(millis(self.terms.min_hold));
         }

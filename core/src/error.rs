@@ -98,8 +98,11 @@ impl Error {
         Self::new(ErrorKind::Closed, "the client is closed")
     }
 
-    pub(crate) fn busy(name: &str, holder: impl fmt::Display, after: impl fmt::Display) -> Self {
-        let message = format!("lock {} is still held by {holder} after {after}", Quoted(name));
+    pub(crate) fn busy(name: &str, holder: impl fmt::Display, after: Option<String>) -> Self {
+        let message = match after {
+            Some(after) => format!("lock {} is still held by {holder} after {after}", Quoted(name)),
+            None => format!("lock {} is held by {holder}", Quoted(name)),
+        };
         Self { name: Some(name.into()), ..Self::new(ErrorKind::Busy, message) }
     }
 

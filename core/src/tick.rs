@@ -91,9 +91,8 @@ fn request(attempt: &Attempt, schedule: &Schedule, wanted: &Wanted) -> Request {
     };
     let allowance = (wanted.span / 10).min(Duration::from_secs(5));
     let kept = (wanted.span * 2 + MOST_SKEW * 2).max(LEAST_KEPT);
-    let mut request =
-        attempt.claim.asking(&scripts::CLAIM, |command| _ = command.arg(wanted.kind).arg(wanted.given_ms));
-    request.command.arg(millis(allowance)).arg(millis(kept)).arg(earliest).arg(latest);
+    let mut request = attempt.claim.asking(&scripts::CLAIM, wanted.kind);
+    request.command.arg(wanted.given_ms).arg(millis(allowance)).arg(millis(kept)).arg(earliest).arg(latest);
     request
 }
 

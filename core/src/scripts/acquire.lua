@@ -1,6 +1,7 @@
--- Takes the lock, or else joins its queue as `entry` (`listening` is "sub" or "poll") or leaves it ("no").
--- Returns the fence, or {the entry's number or 0, the holder's ms left, the holder}.
-local entry, listening = ARGV[3], ARGV[4]
+-- Takes the lock, or else joins its queue (`listening` is "sub" or "poll") or leaves it ("no"). `seat` is the caller's
+-- entry up to its id, or empty. Returns the fence, or {the entry's number or 0, the holder's ms left, the holder}.
+local listening, seat = string.match(ARGV[3], '^(%S+) (.*)$')
+local entry = seat .. id
 
 if redis.call('EXISTS', gone) == 1 then
   return {0, 0, ''}
@@ -26,7 +27,7 @@ if listening ~= 'no' then
   end
   local _, inbox = parse(entry)
   beat(now, inbox, listening)
-elseif entry ~= '' then
+elseif seat ~= '' then
   leave(entry)
 end
 return {tonumber(number), redis.call('PTTL', lock), string.sub(holder, 1, 400)}

@@ -2,7 +2,7 @@
 -- is the period) or "delay" (`given` is the gap after the last run). Redis's time must be between the two bounds.
 -- Returns {"granted", fence, tick}, {"claimed"}, {"early", ms to go}, {"running"} or {"skew", Redis's time}, padded with 0.
 local record = KEYS[7]
-local kind, given, allowance_ms = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[7])
+local kind, given, allowance_ms = ARGV[3], tonumber(ARGV[6]), tonumber(ARGV[7])
 local keep_ms, earliest_ms, latest_ms = ARGV[8], tonumber(ARGV[9]), tonumber(ARGV[10])
 
 if redis.call('EXISTS', gone) == 1 then

@@ -1,4 +1,5 @@
 -- Shared by the scripts that can grant a lock. Their keys start with the lock, its queue and its slot's fence counter.
+-- The functions that every grant runs read KEYS and ARGV themselves: a captured local costs an allocation on each call.
 local lock, queue, fence = KEYS[1], KEYS[2], KEYS[3]
 
 -- Redis's time in microseconds, as digits: Lua's own conversion to text would garble so large a number.
@@ -7,15 +8,17 @@ local function clock()
   if time.err then
     error('NOPERM onelock needs the TIME command; allow +time for this user', 0)
   end
-  return time[1] .. string.sub('00000' .. time[2], -6)
+  local micros = time[2]
+  return time[1] .. (#micros == 6 and micros or string.sub('00000' .. micros, -6))
 end
 
 -- max(previous + 1, now), as digits. The clock keeps fences growing when the counter is lost or has expired.
 local function next_fence(now)
-  local previous = redis.call('SET', fence, now, 'PX', '86400000', 'GET')
-  if previous and tonumber(previous) >= tonumber(now) then
-    now = string.format('%.0f', previous + 1)
-    redis.call('SET', fence, now, 'KEEPTTL')
+  local previous = redis.call('SET', KEYS[3], now, 'PX', '86400000', 'GET')
+  -- Digits of one length compare as text, which is cheaper than as numbers.
+  if previous and not (#previous == #now and previous < now) then
+    now = string.format('%.0f', math.max(previous + 1, now))
+    redis.call('SET', KEYS[3], now, 'KEEPTTL')
   end
   return now
 end

@@ -120,7 +120,7 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn new(attempt: &Attempt, inbox: &Arc<Reactor>) -> Self {
-        let (claim, entry, uuid) = (attempt.claim.clone(), attempt.entry.clone(), attempt.claim.id.uuid);
+        let (claim, entry, uuid) = (attempt.claim.clone(), attempt.entry(), attempt.claim.id.uuid);
         let key = (claim.keys.lock().clone(), inbox.id);
         let mut state = attempt.engine.waiters.0.lock();
         let early = state.early.iter().rposition(|(id, _)| *id == uuid);
