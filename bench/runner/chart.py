@@ -5,7 +5,7 @@ from html import escape
 from .plan import LANGUAGES, WORKLOADS
 from .results import Results, is_peer
 
-PANEL, LABELS, BAR, LINE = 460, 230, 165, 15
+PANEL, LABELS, BAR, LINE = 460, 230, 155, 15
 OURS, FLOOR, PEER = "#0b6bcb", "#b8bec6", "#e08a1e"
 
 

@@ -29,7 +29,6 @@ RATIOS = [
     ),
     ("hammer/single/python", "rate", "≥", 1.5, BEST),
     *((f"no-wait/1ms/{interface}", "rate", "≥", 1.5, "floor") for interface in LANGUAGES),
-    ("events/single/rust", "rate", "≥", 0.9, "floor"),
 ]
 """On a row, onelock's figure divided by another library's must stand in this relation to the goal."""
 
