@@ -60,8 +60,13 @@ describe("the tarballs, with no Rust", () => {
 
   for (const [type, load] of Object.entries(LOADS)) {
     test(`loads_in_under_20_ms_as_${type}`, (t) => {
-      const code = `const start = performance.now(); ${load}; const end = performance.now(); console.log(end - start);`;
-      const best = Math.min(...Array.from({ length: 20 }, () => Number(user.evaluate(type, code))));
+      // Processor time, which for files in the page cache is what the clock shows on a machine that is not busy.
+      const code = `
+        const start = process.cpuUsage();
+        ${load};
+        const { user, system } = process.cpuUsage(start);
+        console.log((user + system) / 1000);`;
+      const best = Math.min(...Array.from({ length: 10 }, () => Number(user.evaluate(type, code))));
       t.diagnostic(`${best.toFixed(1)} ms`);
       assert.ok(best < 20);
     });
