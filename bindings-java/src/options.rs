@@ -1,5 +1,6 @@
 //! Reads options, each in the order of its Java class's `Key` enum.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use onelock::{ClientOptions, LockOptions, Result, Schedule, ScheduleOptions, host};
@@ -35,7 +36,16 @@ pub fn lock(args: &mut Reader) -> Result<LockOptions> {
     })
 }
 
+/// Reads the rest of a request. Parsing a cron line costs a good part of a round trip, so a thread keeps its last.
 pub fn schedule(args: &mut Reader) -> Result<Schedule> {
+    thread_local!(static LAST: RefCell<Option<(Vec<u8>, Schedule)>> = const { RefCell::new(None) });
+    LAST.with_borrow_mut(|last| match last {
+        Some((bytes, schedule)) if bytes == args.0 => Ok(schedule.clone()),
+        _ => Ok(last.insert((args.0.to_vec(), parse_schedule(args)?)).1.clone()),
+    })
+}
+
+fn parse_schedule(args: &mut Reader) -> Result<Schedule> {
     Schedule::new(ScheduleOptions {
         cron: string(args),
         every: duration(args, "every")?,
