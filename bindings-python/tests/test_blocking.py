@@ -7,6 +7,7 @@ import gc
 import logging
 import pickle
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -78,6 +79,9 @@ def test_ctrl_c_ends_a_blocked_acquire_within_100_ms(locks, redis):
     assert sorted(delays)[2] < 0.1
 
 
+@pytest.mark.xfail(
+    sys.version_info[:2] == (3, 14), reason="3.14 can raise between __enter__ and the block, for any lock"
+)
 def test_10000_blocks_interrupted_at_random_moments_leave_nothing(redis):
     source = """
         import random, signal

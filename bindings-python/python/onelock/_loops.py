@@ -39,11 +39,14 @@ def _attach_by_bell(loop: AbstractEventLoop) -> Pump:
 
 
 def _relay(bell: Bell, loop_ref: "weakref.ref[AbstractEventLoop]", pump_ref: "weakref.ref[Pump]") -> None:
+    def turn() -> None:
+        if pump := pump_ref():
+            pump.turn()
+
     def rung(still_open: bool) -> None:
-        loop, pump = loop_ref(), pump_ref()
-        if still_open and loop and pump:
+        if still_open and (loop := loop_ref()):
             try:
-                loop.call_soon_threadsafe(pump.turn)
+                loop.call_soon_threadsafe(turn)
             except RuntimeError:  # The loop has just been closed.
                 return
             _relay(bell, loop_ref, pump_ref)
