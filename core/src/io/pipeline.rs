@@ -56,19 +56,25 @@ pub(crate) struct Reply {
 
 /// Where one request's reply is left.
 #[derive(Default)]
-pub(super) struct Slot(Mutex<(Option<Result<Reply, Failure>>, Option<Waker>)>);
+pub(super) struct Slot(Mutex<Delivery>);
+
+#[derive(Default)]
+struct Delivery {
+    reply: Option<Result<Reply, Failure>>,
+    waker: Option<Waker>,
+}
 
 impl Slot {
     fn fill(&self, reply: Result<Reply, Failure>) -> Option<Waker> {
         let mut slot = self.0.lock();
-        slot.0 = Some(reply);
-        slot.1.take()
+        slot.reply = Some(reply);
+        slot.waker.take()
     }
 
     pub(super) fn poll(&self, cx: &Context<'_>) -> Poll<Result<Reply, Failure>> {
         let mut slot = self.0.lock();
-        slot.0.take().map(Poll::Ready).unwrap_or_else(|| {
-            slot.1 = Some(cx.waker().clone());
+        slot.reply.take().map(Poll::Ready).unwrap_or_else(|| {
+            slot.waker = Some(cx.waker().clone());
             Poll::Pending
         })
     }
