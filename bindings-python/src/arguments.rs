@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use onelock::{ClientOptions, Error, LockOptions, Pem, ScheduleOptions, host};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyString, PyType};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyString};
 
 use crate::Value;
 use crate::errors::{OrRaise, exception, exception_of_class};
@@ -32,27 +32,26 @@ fn number(value: &Value<'_>) -> Option<f64> {
     if value.is_instance_of::<PyBool>() { None } else { value.extract().ok() }
 }
 
+/// A number, or what `method` gives for an instance of the `datetime` module's `class`.
+fn seconds(value: &Value<'_>, class: &str, method: &str) -> PyResult<Option<f64>> {
+    static DATETIME: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let py = value.py();
+    let module = || DATETIME.get_or_try_init(py, || py.import("datetime").map(Bound::unbind));
+    match number(value) {
+        None if value.is_instance(&module()?.bind(py).getattr(class)?)? => value.call_method0(method)?.extract(),
+        plain => Ok(plain),
+    }
+}
+
 pub fn duration(what: &str, value: &Value<'_>) -> PyResult<Duration> {
-    static TIMEDELTA: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let seconds = match number(value) {
-        Some(seconds) => seconds,
-        None if value.is_instance(TIMEDELTA.import(value.py(), "datetime", "timedelta")?)? => {
-            value.call_method0("total_seconds")?.extract()?
-        }
-        None => return Err(wrong_type(what, "a number of seconds or a timedelta", value)),
-    };
+    let seconds = seconds(value, "timedelta", "total_seconds")?
+        .ok_or_else(|| wrong_type(what, "a number of seconds or a timedelta", value))?;
     host::seconds(what, seconds).or_raise(value.py())
 }
 
 fn instant(what: &str, value: &Value<'_>) -> PyResult<SystemTime> {
-    static DATETIME: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let seconds = match number(value) {
-        Some(seconds) => seconds,
-        None if value.is_instance(DATETIME.import(value.py(), "datetime", "datetime")?)? => {
-            value.call_method0("timestamp")?.extract()?
-        }
-        None => return Err(wrong_type(what, "a datetime or seconds since the epoch", value)),
-    };
+    let seconds = seconds(value, "datetime", "timestamp")?
+        .ok_or_else(|| wrong_type(what, "a datetime or seconds since the epoch", value))?;
     // A float can fall just short of the microsecond that it stands for.
     let since_epoch = host::seconds(what, seconds + 5e-7).or_raise(value.py())?;
     let since_epoch = Duration::new(since_epoch.as_secs(), since_epoch.subsec_micros() * 1000);
