@@ -179,7 +179,11 @@ impl Topology {
         };
         match self.pool.config.replicas {
             Some(fixed) => Ok(fixed),
-            None => replicas::needed(&self.pool, primary, candidates).await,
+            None => replicas::needed(&self.pool, primary, candidates).await.map_err(|failure| match failure.trouble {
+                // Here a replica is the sign of a failover, and not of a wrong address.
+                Trouble::ReadOnly if self.sentinels.is_some() || self.is_cluster() => Failure::passing(failure.message),
+                _ => failure,
+            }),
         }
     }
 
@@ -224,7 +228,10 @@ impl Topology {
 
 /// Whether a server turned down the one command, which leaves other ways open, and not the login or the connection.
 fn is_denial(failure: &Failure) -> bool {
-    failure.trouble == Trouble::Refused && failure.message.contains(" refused: ") && !failure.message.contains("NOAUTH")
+    let says = |words: &str| failure.message.contains(words);
+    failure.trouble == Trouble::Refused
+        && says(" refused: ")
+        && !["NOAUTH", "DB index", "SELECT", "'select'"].into_iter().any(says)
 }
 
 impl State {
