@@ -3,7 +3,7 @@ use onelock::{ClientOptions, ErrorKind, Schedule};
 use onelock_testbed::redis::Value;
 use onelock_testbed::{Config, Deployment, Kind, Migration, Server, wait_until};
 
-use crate::support::{connect, hand_over, queue, seconds, ttl};
+use crate::support::{connect, hand_over, queue, seconds, steady, ttl};
 use crate::{assert_error, assert_locks, refusal};
 
 /// The words of the manual's `ACL SETUSER` command for `user`.
@@ -37,8 +37,7 @@ fn use_everything(deployment: &Deployment, client: &Client) {
 
 #[test]
 fn the_documented_acl_is_enough_and_has_nothing_to_spare() {
-    let sentinel =
-        Deployment::start_with(Kind::Sentinel, &Config { sentinel_password: Some("x".into()), ..Config::default() });
+    let sentinel = steady(Kind::Sentinel, &Config { sentinel_password: Some("x".into()), ..Config::default() });
     let cluster = Deployment::start_with(Kind::Cluster, &Config { replicas: 0, ..Config::default() });
     sentinel.sentinels().iter().for_each(|server| server.run(&documented("watcher")));
     let login = ClientOptions::new().prefix("shop:").username("app").password("change-me");
@@ -62,7 +61,7 @@ fn the_documented_acl_is_enough_and_has_nothing_to_spare() {
 }
 
 fn denying(kind: Kind, rules: &[&str]) -> Deployment {
-    let deployment = Deployment::start(kind);
+    let deployment = steady(kind, &Config::default());
     deployment.run_everywhere(&[&["ACL", "SETUSER", "default"], rules].concat());
     deployment
 }

@@ -32,7 +32,15 @@ fn a_cluster_is_recognised_from_any_seed() {
     assert_reached(&cluster, &replica.url());
     assert_reached(&cluster, &format!("redis://127.0.0.1:{},{}", dead.number(), primary.address()));
     let error = refusal(&format!("{}/3", primary.url()), ClientOptions::new());
-    assert_error(&error, ErrorKind::Rejected, "cluster");
+    assert_eq!(error.kind(), ErrorKind::Rejected, "{error}");
+}
+
+#[test]
+fn a_database_that_does_not_exist_is_named_and_nothing_else_is_blamed() {
+    let single = Deployment::start(Kind::Single);
+    let error = refusal(&format!("{}/99", single.url()), ClientOptions::new());
+    assert_error(&error, ErrorKind::Rejected, "DB index");
+    assert!(!error.to_string().contains("allow"), "{error}");
 }
 
 #[test]

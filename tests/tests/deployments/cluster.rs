@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -88,6 +89,18 @@ fn a_lease_renews_at_each_step_of_a_migration() {
     hand_over(lease, waiter);
 }
 
+/// Redis lets a script start while all its keys are there, and fails it if it touches one again after deleting it.
+#[test]
+fn a_release_in_the_middle_of_a_migration_strands_no_waiter() {
+    let cluster = Deployment::start(Kind::Cluster);
+    let lease = connect(&cluster).acquire("a", &ttl(30)).unwrap();
+    let waiter = queue(&connect(&cluster), "a");
+    let migration = Migration::begin(&cluster, "a");
+    lease.release().unwrap();
+    migration.finish();
+    assert!(waiter.join().unwrap().unwrap().held());
+}
+
 #[test]
 fn an_acquire_waits_for_a_migration_and_never_doubles() {
     let cluster = Deployment::start(Kind::Cluster);
@@ -124,4 +137,45 @@ fn one_shard_down_harms_none_of_the_other_shards_leases() {
         // Dropping each would wait for the dead shard.
         leases.into_iter().for_each(std::mem::forget);
     }
+}
+
+#[test]
+fn contenders_are_never_rejected_while_slots_and_primaries_move() {
+    let cluster = Deployment::start(Kind::Cluster);
+    let (done, grants) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let contend = || {
+        let client = connect(&cluster);
+        let mut errors = Vec::new();
+        while !done.load(SeqCst) {
+            let outcome = client.acquire("a", &ttl(10).wait(seconds(1))).and_then(|lease| lease.release());
+            grants.fetch_add(outcome.is_ok().into(), SeqCst);
+            errors.extend(
+                outcome.err().filter(|error| !matches!(error.kind(), ErrorKind::Busy | ErrorKind::Unavailable)),
+            );
+        }
+        errors
+    };
+    let flow = || {
+        let before = grants.load(SeqCst);
+        wait_until("grants", || grants.load(SeqCst) > before + 20);
+    };
+    thread::scope(|scope| {
+        let contenders = [(); 4].map(|()| scope.spawn(contend));
+        let faults = scope.spawn(|| {
+            for _ in 0..3 {
+                flow();
+                let migration = Migration::begin(&cluster, "a");
+                thread::sleep(Duration::from_millis(100));
+                migration.finish();
+                flow();
+                cluster.fail_over(cluster.primary_for("a"));
+                cluster.settle();
+            }
+        });
+        let faults = faults.join();
+        done.store(true, SeqCst);
+        let errors = contenders.into_iter().flat_map(|contender| contender.join().unwrap());
+        assert_eq!(errors.map(|error| error.to_string()).collect::<Vec<_>>(), [""; 0]);
+        faults.unwrap();
+    });
 }

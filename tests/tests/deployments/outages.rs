@@ -109,8 +109,13 @@ fn half_open_connections_are_replaced() {
     client.acquire("b", &ttl(15)).unwrap().release().unwrap();
     wait_until("the lease to age", || lease.remaining() < seconds(12));
     wait_until("a renewal", || lease.check().map(|()| lease.remaining() > seconds(12)).unwrap());
-    wait_until("a new subscription", || proxy.count("SUBSCRIBE") > 1);
     hand_over(lease, waiter);
+
+    // A subscription is silent by nature, so only notices that fail to come can show that it is dead.
+    wait_until("a new subscription", || {
+        hand_over(client.acquire("a", &ttl(15)).unwrap(), queue(&client, "a"));
+        proxy.count("SUBSCRIBE") > 1
+    });
 }
 
 #[test]

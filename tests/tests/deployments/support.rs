@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use onelock::blocking::{Client, Lease};
 use onelock::{ClientOptions, LockOptions, Pem, Result};
-use onelock_testbed::{Deployment, PATIENCE, wait_until};
+use onelock_testbed::{Config, Deployment, Kind, PATIENCE, wait_until};
 
 pub fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -13,6 +13,15 @@ pub fn seconds(count: u64) -> Duration {
 
 pub fn ttl(count: u64) -> LockOptions {
     LockOptions::new().ttl(seconds(count))
+}
+
+/// A deployment whose replicas have all acknowledged something, as they have once it has run for a second.
+pub fn steady(kind: Kind, config: &Config) -> Deployment {
+    let deployment = Deployment::start_with(kind, config);
+    for primary in deployment.primaries() {
+        wait_until("acknowledgements", || !primary.query::<String>(&["INFO", "replication"]).contains(",offset=0,"));
+    }
+    deployment
 }
 
 /// The default options, and the deployment's CA if it has one.

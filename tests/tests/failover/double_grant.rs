@@ -8,7 +8,7 @@ use onelock_testbed::{Deployment, Kind, Server, wait_for};
 use crate::support::{connect, ttl};
 use crate::{alert, impatient};
 
-/// Which locks had two holders at once.
+/// Which locks were granted twice.
 struct Doubled {
     plain: bool,
     ours: bool,
@@ -46,12 +46,12 @@ fn run(deployment: &Deployment, harm: fn(&Server)) -> Doubled {
     deployment.await_promotion(&[replica]).mend_replication();
     let plain = plain && set_nx(replica, "second");
     let rival = connect(deployment);
-    for (name, first) in &during {
-        let _second = wait_for("grants to resume", || rival.try_acquire(name, &ttl(120)).ok()).expect("a free lock");
-        ours |= first.as_ref().is_some_and(|first| first.held());
+    // No holder has released, so a second grant counts even if the first holder has been told by now.
+    for (name, first) in during.into_iter().chain([("{a}before", Some(before))]) {
+        let second = wait_for("grants to resume", || rival.try_acquire(name, &ttl(120)).ok());
+        assert!(first.is_some() || second.is_some(), "{name} is stranded");
+        ours |= first.is_some() && second.is_some();
     }
-    ours |= rival.try_acquire("{a}before", &ttl(120)).unwrap().is_some() && before.held();
-    ours |= rival.try_acquire("{a}renewing", &ttl(120)).unwrap().is_some() && renewing.held();
     Doubled { plain, ours }
 }
 

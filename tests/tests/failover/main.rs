@@ -10,18 +10,10 @@ mod support;
 use std::time::Duration;
 
 use onelock::blocking::Client;
-use onelock_testbed::{Config, Deployment, Kind, wait_until};
+use onelock_testbed::{Config, Deployment, Kind};
+use support::steady;
 
-/// A deployment whose replicas have all acknowledged something, as they have once it has run for a second.
-fn steady(kind: Kind, config: &Config) -> Deployment {
-    let deployment = Deployment::start_with(kind, config);
-    for primary in deployment.primaries() {
-        wait_until("acknowledgements", || !primary.query::<String>(&["INFO", "replication"]).contains(",offset=0,"));
-    }
-    deployment
-}
-
-/// One that fails over soon after a death.
+/// A deployment that fails over soon after a death.
 fn alert(kind: Kind, replicas: usize) -> Deployment {
     steady(kind, &Config { replicas, down_after: Duration::from_secs(2), ..Config::default() })
 }

@@ -4,8 +4,9 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use onelock_testbed::{Deployment, Kind, Migration, Server, wait_for, wait_until};
+use onelock_tests::history::now;
 
-use crate::run::{DOWN_AFTER, Run, SLOT};
+use crate::run::{DOWN_AFTER, QUICK, Run, SLOT};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -83,8 +84,13 @@ impl Fault {
             IsolatePrimary => replace(Server::isolate, Server::mend_replication),
             CutThenKillPrimary => {
                 replicas.iter().for_each(|replica| replica.cut_replication());
-                // Long enough for the long lane to change hands.
-                sleep(Duration::from_secs(3) + span / 2);
+                // The history can miss a grant that the failover loses, because its holder is told so soon.
+                sleep(Duration::from_secs(3));
+                let moment = now();
+                sleep(Duration::from_millis(500) + span / 4);
+                if run.reports.granted_since(QUICK, moment) {
+                    run.problems.push("a lock was granted while no replica could acknowledge it".into());
+                }
                 replace(Server::kill, Server::restart);
             }
             PlannedFailover => {

@@ -12,13 +12,14 @@ use crate::worker::{Lane, Reports, Worker};
 
 /// The locks share a slot, so that each fault hits all of them.
 pub const SLOT: &str = "faults";
+pub const QUICK: &str = "{faults}quick";
 pub const DOWN_AFTER: Duration = Duration::from_secs(2);
 const GRANTS_BETWEEN_FAULTS: usize = 200;
 
 /// The quick lane makes most of the grants. The others are held while faults strike, so that a second holder shows:
 /// one lives on its renewals, and one is held for as long as a failover takes.
 static LANES: [Lane; 3] = [
-    Lane { name: "{faults}quick", ttl_ms: 2000, hold_ms: 1 },
+    Lane { name: QUICK, ttl_ms: 2000, hold_ms: 1 },
     Lane { name: "{faults}renewed", ttl_ms: 600, hold_ms: 900 },
     Lane { name: "{faults}long", ttl_ms: 8000, hold_ms: 4000 },
 ];
@@ -31,6 +32,7 @@ pub struct Run {
     pub deployment: Deployment,
     pub reports: Arc<Reports>,
     pub random: fastrand::Rng,
+    pub problems: Vec<String>,
 }
 
 pub struct Verdict {
@@ -42,7 +44,14 @@ impl Run {
     pub fn start(kind: Kind, replicas: usize, programs: &[PathBuf], random: fastrand::Rng) -> Self {
         let deployment =
             Deployment::start_with(kind, &Config { replicas, down_after: DOWN_AFTER, ..Config::default() });
-        let mut run = Self { workers: Vec::new(), proxies: Vec::new(), deployment, reports: Arc::default(), random };
+        let mut run = Self {
+            workers: Vec::new(),
+            proxies: Vec::new(),
+            deployment,
+            reports: Arc::default(),
+            random,
+            problems: Vec::new(),
+        };
         for lane in &LANES {
             for program in programs {
                 run.proxies.extend((kind == Kind::Single).then(|| Proxy::start(run.deployment.primary().port())));
@@ -60,7 +69,7 @@ impl Run {
         let before = self.reports.history.grants();
         fault.apply(self);
         self.deployment.settle();
-        self.await_grants([LANES[0].name]);
+        self.await_grants([QUICK]);
         wait_until("grants to flow", || self.reports.history.grants() >= before + GRANTS_BETWEEN_FAULTS);
         println!("  {fault:?}: {:.1?}, {} grants so far", started.elapsed(), self.reports.history.grants());
     }
@@ -74,7 +83,7 @@ impl Run {
     }
 
     fn await_everyone(&self) {
-        let quick = self.workers.iter().filter(|worker| worker.lane.name == LANES[0].name);
+        let quick = self.workers.iter().filter(|worker| worker.lane.name == QUICK);
         self.await_grants(quick.map(|worker| &*worker.label).chain(LANES.iter().map(|lane| lane.name)));
     }
 
@@ -82,7 +91,8 @@ impl Run {
     pub fn finish(mut self) -> Verdict {
         self.await_everyone();
         self.workers.iter_mut().for_each(Worker::ask_to_stop);
-        let mut problems: Vec<String> = self.workers.drain(..).filter_map(Worker::join).collect();
+        let mut problems = std::mem::take(&mut self.problems);
+        problems.extend(self.workers.drain(..).filter_map(Worker::join));
         problems.extend(self.reports.history.violations());
         problems.extend(self.stranded());
         println!("  errors that workers met: {:?}", self.reports.errors.lock().unwrap());
