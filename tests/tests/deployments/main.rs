@@ -36,7 +36,7 @@ fn assert_locks(deployment: &Deployment, url: &str, options: ClientOptions) {
 fn refusal(url: &str, options: ClientOptions) -> Error {
     let started = Instant::now();
     let client = Client::with_options(url, options.timeout(seconds(2)));
-    let error = client.and_then(|client| client.acquire("a", &LockOptions::new())).err().expect("an error");
+    let error = client.and_then(|client| client.acquire("a", &LockOptions::new())).expect_err("an error");
     assert!(started.elapsed() < seconds(5), "{error} took {:?}", started.elapsed());
     error
 }

@@ -130,7 +130,7 @@ fn reconnection_backs_off() {
     let started = Instant::now();
     thread::scope(|scope| {
         for _ in 0..20 {
-            scope.spawn(|| assert_eq!(client.acquire("a", &ttl(30)).err().unwrap().kind(), ErrorKind::Unavailable));
+            scope.spawn(|| assert_eq!(client.acquire("a", &ttl(30)).unwrap_err().kind(), ErrorKind::Unavailable));
         }
     });
     let attempts: f64 = server.info("rejected_connections").unwrap().parse().unwrap();

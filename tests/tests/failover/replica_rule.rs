@@ -9,7 +9,7 @@ use crate::{alert, impatient, steady};
 
 #[track_caller]
 fn assert_unavailable(client: &Client, name: &str) {
-    assert_eq!(client.try_acquire(name, &ttl(120)).err().expect("no grant").kind(), ErrorKind::Unavailable);
+    assert_eq!(client.try_acquire(name, &ttl(120)).expect_err("no grant").kind(), ErrorKind::Unavailable);
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn an_unacknowledged_grant_or_claim_is_undone() {
     let (client, hourly) = (impatient(&sentinel), Schedule::every(seconds(3600)).unwrap());
     sentinel.servers()[1].cut_replication();
     assert_unavailable(&client, "a");
-    assert_eq!(client.claim_tick("job", &hourly, &ttl(120)).err().expect("no claim").kind(), ErrorKind::Unavailable);
+    assert_eq!(client.claim_tick("job", &hourly, &ttl(120)).expect_err("no claim").kind(), ErrorKind::Unavailable);
     wait_until("both to be undone", || sentinel.query::<u32>(&["EXISTS", "a", "job"]) == 0);
 
     sentinel.servers()[1].mend_replication();
