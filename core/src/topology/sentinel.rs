@@ -121,7 +121,7 @@ impl Sentinels {
         let down_after = number(&master, "down-after-milliseconds").unwrap_or(30_000);
         let open = replicas.iter().filter(|replica| in_doubt || !is_ruled_out(replica, down_after));
         let candidate =
-            |replica| Some(Candidate { address: address(replica)?, presumed: in_doubt || has_synced(replica) });
+            |replica| Some(Candidate { address: address(replica)?, presumed: in_doubt || looks_ready(replica) });
         let candidates = open.filter_map(candidate).collect();
         Ok(Opinion {
             report: Report { primary, candidates, epoch: number(&master, "config-epoch").unwrap_or_default() },
@@ -151,17 +151,18 @@ impl Sentinels {
     }
 }
 
-/// Sentinel's own test for a candidate.
+/// Sentinel's own test for a candidate, less "disconnected": it drops its links to each server that it reconfigures.
 fn is_ruled_out(replica: &Fields, down_after_ms: i64) -> bool {
-    flagged(replica, &["s_down", "o_down", "disconnected"])
+    flagged(replica, &["s_down", "o_down"])
         || number(replica, "slave-priority") == Some(0)
         || number(replica, "master-link-down-time").is_some_and(|ms: i64| ms > down_after_ms * 11)
 }
 
-/// Whether the Sentinel has seen it replicate. After a failover it lists the old primary as a healthy replica, with no
-/// run id, until that has been silent for as long again.
-fn has_synced(replica: &Fields) -> bool {
-    replica.get("runid").is_some_and(|id| !id.is_empty())
+/// Whether the Sentinel reaches it and has seen it replicate. After a failover it lists the old primary as a healthy
+/// replica, with no run id, until that has been silent for as long again.
+fn looks_ready(replica: &Fields) -> bool {
+    !flagged(replica, &["disconnected"])
+        && replica.get("runid").is_some_and(|id| !id.is_empty())
         && replica.get("role-reported").is_some_and(|role| role == "slave")
         && number(replica, "master-link-down-time").is_some_and(|ms: i64| ms >= 0)
 }
