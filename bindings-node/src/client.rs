@@ -156,6 +156,7 @@ pub struct Job {
 
 /// Checks a job without any I/O.
 #[napi(catch_unwind)]
+#[cfg_attr(test, allow(dead_code, reason = "napi registers nothing in a test build"))]
 pub fn declare(name: String, schedule: ScheduleOptions, options: LockOptions) -> Either<Job, Failure> {
     or_failure(options.convert().and_then(|options| {
         options.check(&name)?;

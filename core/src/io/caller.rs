@@ -98,6 +98,12 @@ pub(super) struct Turns {
     followers: BTreeMap<u64, Arc<Parker>>,
 }
 
+impl Turns {
+    pub(super) fn has_followers(&self) -> bool {
+        !self.followers.is_empty()
+    }
+}
+
 #[derive(Default)]
 struct Parker {
     state: Mutex<Rest>,

@@ -22,6 +22,7 @@ use crate::{address::Address, clock::Moment, config::Login, os, sync::Mutex};
 
 /// A loop's requests are written once this many have gathered, so that Redis works while the loop makes more.
 const BATCH: usize = 16;
+const BURST: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
@@ -70,6 +71,8 @@ struct Open {
     pipeline: Pipeline,
     heard: Moment,
     held_back: usize,
+    /// Until when blocked callers share the next write.
+    burst: Moment,
     blocked: bool,
 }
 
@@ -126,11 +129,11 @@ impl Connection {
         let alone = open.pipeline.is_idle();
         let slot = open.pipeline.push(request, replicas, asking);
         open.held_back += 1;
-        if alone || open.held_back >= BATCH || !self.reactor.attended {
+        if alone || open.held_back >= BATCH || !(self.reactor.attended || self.is_crowded(open)) {
             let written = self.write(open);
             drop(state);
             written.unwrap_or_else(|failure| self.fail(failure));
-        } else if open.held_back == 1 {
+        } else if open.held_back == 1 && self.reactor.attended {
             drop(state);
             self.reactor.flush_later(self.clone());
         }
@@ -141,6 +144,15 @@ impl Connection {
             }
             polled
         }))
+    }
+
+    /// Whether blocked callers come so thick that a request may wait for the next one, or for the reply that is due.
+    /// On a slow network that reply is far off, so the wait is limited to a burst.
+    fn is_crowded(&self, open: &mut Open) -> bool {
+        let now = Moment::now();
+        let crowded = now < open.burst && self.reactor.turns.lock().has_followers();
+        open.burst = if crowded { open.burst } else { now + BURST };
+        crowded
     }
 
     /// Until when Redis has been accounted for. It reads first, since the reactor may not have been turned of late.
@@ -196,8 +208,15 @@ impl Connection {
         let watched =
             watched.and_then(|()| self.reactor.registry.register(link.socket.source(), token, Interest::READABLE));
         let pipeline = Pipeline::default();
-        *state =
-            State::Open(Box::new(Open { link, token, pipeline, heard: Moment::now(), held_back: 0, blocked: false }));
+        *state = State::Open(Box::new(Open {
+            link,
+            token,
+            pipeline,
+            heard: Moment::now(),
+            held_back: 0,
+            burst: Moment::default(),
+            blocked: false,
+        }));
         drop(state);
         if let Err(error) = watched {
             return self.fail(Failure::io(&self.address, &error, ""));

@@ -20,14 +20,12 @@ end
 local number = 0
 if listening ~= 'no' then
   local now = clock()
-  number = redis.call('ZSCORE', queue, entry)
-  if not number then
-    number = next_fence(now)
-    redis.call('ZADD', queue, number, entry)
+  number = next_fence(now)
+  if redis.call('ZADD', queue, 'NX', number, entry) == 0 then
+    number = tonumber(redis.call('ZSCORE', queue, entry))
   end
-  local _, inbox = parse(entry)
-  beat(now, inbox, listening)
+  beat(now, string.match(seat, '(%S+) $'), listening)
 elseif seat ~= '' then
   leave(entry)
 end
-return {tonumber(number), redis.call('PTTL', lock), string.sub(holder, 1, 400)}
+return {number, redis.call('PTTL', lock), string.sub(holder, 1, 400)}

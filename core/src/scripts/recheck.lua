@@ -6,7 +6,7 @@ local inbox, listening, oldest = ARGV[1], ARGV[2], ARGV[3]
 local now = clock()
 local holder = redis.call('GET', lock)
 -- Lapsed heartbeats go first: a script that starts by deleting may go on when Redis is out of memory.
-redis.call('ZREMRANGEBYSCORE', queue, string.format('-%.0f', now / 1000), '(0')
+redis.call('ZREMRANGEBYSCORE', queue, string.format('-%.0f', now / 1000 - HEARTBEAT_MS), '(0')
 if first_waiters('1')[1] then
   beat(now, inbox, listening)
 end

@@ -250,6 +250,7 @@ impl Waiters {
 
 fn parse_notice(payload: &[u8]) -> Option<(Uuid, Notice)> {
     let mut words = str::from_utf8(payload).ok()?.splitn(3, ' ');
-    let notice = Notice { number: words.next()?.parse().ok()?, fence: words.next()?.parse().ok()? };
+    // The number is a score, which some versions of Redis write with an exponent.
+    let notice = Notice { number: words.next()?.parse::<f64>().ok()? as u64, fence: words.next()?.parse().ok()? };
     Some((id::parse(words.next()?.as_bytes())?.0, notice))
 }
