@@ -22,6 +22,7 @@ use crate::{address::Address, clock::Moment, config::Login, os, sync::Mutex};
 
 /// A loop's requests are written once this many have gathered, so that Redis works while the loop makes more.
 const BATCH: usize = 16;
+const UNUSED: Duration = Duration::from_millis(10);
 const BURST: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -110,6 +111,14 @@ impl Connection {
             if matches!(*self.state.lock(), State::Dialing) {
                 changed.await;
             }
+        }
+    }
+
+    /// Finds out whether a connection that has lain unused was closed meanwhile, as by a restart. A request written to
+    /// it would have an unknown outcome, which would hide a loss from a release.
+    pub(crate) fn freshen(&self, now: Moment) {
+        if matches!(&*self.state.lock(), State::Open(open) if open.pipeline.is_idle() && open.heard + UNUSED < now) {
+            self.serve(true);
         }
     }
 

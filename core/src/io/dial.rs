@@ -19,6 +19,9 @@ use crate::{
     os,
 };
 
+/// The likely cause of a TLS handshake that fails or gets no answer.
+pub(crate) const NOT_TLS: &str = "; if this port does not speak TLS, use redis://";
+
 pub(crate) struct Dialer {
     pub config: Arc<Config>,
     tls: Tls,
@@ -51,8 +54,7 @@ impl Dialer {
         };
         let mut socket = Socket::connect(address, limit).map_err(|error| Failure::io(address, &error, ""))?;
         if let Some(session) = session {
-            let hint = "; if this port does not speak TLS, use redis://";
-            socket.start_tls(session).map_err(|error| Failure::io(address, &error, hint))?;
+            socket.start_tls(session).map_err(|error| Failure::io(address, &error, NOT_TLS))?;
         }
         let mut link = Link { socket, parser: Parser::new(), answered: false };
 

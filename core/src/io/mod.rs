@@ -21,7 +21,7 @@ pub(crate) use background::{Background, Timer};
 pub use caller::{Call, block_on};
 pub(crate) use caller::{Host, must_turn};
 pub(crate) use connection::{Connection, Observer, Role};
-pub(crate) use dial::Dialer;
+pub(crate) use dial::{Dialer, NOT_TLS};
 pub use driver::Driver;
 pub(crate) use failure::{Failure, Trouble};
 #[cfg(all(feature = "tokio", unix))]

@@ -103,9 +103,13 @@ impl Topology {
         !self.state.lock().members.is_empty()
     }
 
+    pub(crate) fn fails_over(&self) -> bool {
+        self.sentinels.is_some() || self.is_cluster()
+    }
+
     /// Something failed or is slow, which may mean that another server has taken over.
     pub(crate) fn suspect(self: &Arc<Self>) {
-        if self.sentinels.is_some() || self.is_cluster() {
+        if self.fails_over() {
             self.start_discovery();
         }
     }
@@ -179,11 +183,7 @@ impl Topology {
         };
         match self.pool.config.replicas {
             Some(fixed) => Ok(fixed),
-            None => replicas::needed(&self.pool, primary, candidates).await.map_err(|failure| match failure.trouble {
-                // Here a replica is the sign of a failover, and not of a wrong address.
-                Trouble::ReadOnly if self.sentinels.is_some() || self.is_cluster() => Failure::passing(failure.message),
-                _ => failure,
-            }),
+            None => replicas::needed(&self.pool, primary, candidates).await,
         }
     }
 

@@ -96,6 +96,8 @@ impl Transport {
             match future::or(exchange, self.watch(started, patience, &line)).await {
                 Some(Ok(answer)) => return Ok(answer),
                 Some(Err(failure)) if !failure.passes() => return Err(failure),
+                // Where a failover is to be expected, a replica in the primary's place is an outage and no refusal.
+                Some(Err(failure)) if self.topology.fails_over() => cause = Some(Failure::passing(failure.message)),
                 Some(Err(failure)) => cause = Some(failure),
                 None => {}
             }
@@ -145,6 +147,7 @@ impl Transport {
             *line.lock() = Some(connection.clone());
 
             let sent = Moment::now();
+            connection.freshen(sent);
             let reply = connection.send(errand.request, replicas, asking)?;
             errand.doubt.unanswered.fetch_add(1, Relaxed);
             let reply = reply.await?;

@@ -14,7 +14,7 @@ use crate::{
     address::Address,
     clock::Moment,
     config::Config,
-    io::{Background, Connection, Dialer, Failure, Host, Observer, Reactor, Role},
+    io::{Background, Connection, Dialer, Failure, Host, NOT_TLS, Observer, Reactor, Role},
     keys,
     sync::Mutex,
 };
@@ -125,10 +125,11 @@ impl Pool {
     ) -> Result<Value, Failure> {
         let connection = self.get(self.background.reactor().clone(), role, address)?;
         let limit = Moment::now() + patience;
-        let silent = || Failure::passing(format_args!("Redis at {address} did not answer in time"));
-        self.background.until(limit, connection.dialed()).await.ok_or_else(silent)?;
+        let silent = |hint| Failure::io(address, &std::io::ErrorKind::TimedOut.into(), hint);
+        let hint = if self.config.location.tls { NOT_TLS } else { "" };
+        self.background.until(limit, connection.dialed()).await.ok_or_else(|| silent(hint))?;
         let reply = self.background.until(limit, connection.send(&command.into(), 0, false)?).await;
-        match reply.ok_or_else(silent).inspect_err(|failure| connection.fail(failure.clone()))??.value {
+        match reply.ok_or_else(|| silent("")).inspect_err(|failure| connection.fail(failure.clone()))??.value {
             Value::ServerError(error) => Err(Failure::reply(address, &error)),
             value => Ok(value),
         }

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::time::Instant;
 
-use onelock::ErrorKind::{Rejected, Unavailable};
+use onelock::ErrorKind::{Lost, Rejected, Unavailable};
 use onelock::LossReason;
 use onelock_tests::brief::*;
 use onelock_tests::proxy::Fault;
@@ -112,6 +112,20 @@ fn a_holder_is_told_soon_after_an_empty_restart() {
     let lease = site.client().acquire("job", &ttl(600_000)).unwrap();
     site.server().restart();
     assert_eq!(loss_of(&lease), LossReason::Gone);
+}
+
+#[test]
+fn a_release_straight_after_an_empty_restart_is_lost() {
+    let site = Site::start();
+    let locks = site.client();
+    for _ in 0..5 {
+        let lease = locks.acquire("job", &ttl(600_000)).unwrap();
+        site.server().kill();
+        // By now the lease's own check has failed, and waits before it tries again.
+        throughout(ms(400), "nothing is known of a loss", || lease.held());
+        site.server().restart();
+        fails(Lost, lease.release());
+    }
 }
 
 #[test]
