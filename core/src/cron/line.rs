@@ -35,6 +35,8 @@ pub(super) struct Line {
     /// Whether one of the two day fields is enough, as in a crontab line that restricts both.
     either_day: bool,
     fixed_times: bool,
+    /// Whether it was written with five fields.
+    pub crontab: bool,
 }
 
 impl Line {
@@ -70,6 +72,7 @@ impl Line {
             days: (!days.is_empty()).then(|| parse_field(3, &days.join(","))).transpose()?,
             days_before_last,
             weekdays: (!weekdays.is_empty()).then(|| parse_field(5, &weekdays.join(","))).transpose()?,
+            crontab,
             either_day: crontab && !day.starts_with(['*', '?']) && !weekday.starts_with(['*', '?']),
             fixed_times: !hourly && !clock.iter().any(|field| field.contains(['*', '/'])),
         })

@@ -45,10 +45,11 @@ impl Cron {
     pub(crate) fn parse(line: &str, zone: Option<&str>) -> Result<Cron, String> {
         let parsed = Line::parse(line).map_err(|cause| format!("bad cron line {line:?}: {cause}"))?;
         let cron = Cron { line: parsed, zone: zone.map_or_else(zone::of_process, zone::named)? };
-        match cron.after(Timestamp::now()) {
-            Some(_) => Ok(cron),
-            None => Err(format!("bad cron line {line:?}: it never fires, since no such date or time comes")),
+        // Spring takes a line that never fires, and its users switch jobs off with one.
+        if cron.line.crontab && cron.after(Timestamp::now()).is_none() {
+            return Err(format!("bad cron line {line:?}: it never fires, since no such date or time comes"));
         }
+        Ok(cron)
     }
 
     /// The tick that a call at `now` serves: the latest one, or the coming one if the call is slightly early.

@@ -128,13 +128,18 @@ fn zones_are_read_as_java_writes_them() {
 }
 
 #[test]
+fn a_spring_line_that_never_fires_is_accepted_and_has_no_tick() {
+    assert_eq!(Cron::parse("0 0 5 31 2 ?", Some("UTC")).unwrap().tick_at(std::time::SystemTime::now()), None);
+}
+
+#[test]
 fn a_bad_line_is_refused_with_its_cause() {
     assert!(refusal("* * *").contains("found 3"));
     assert!(refusal("0 0 0 * * * 2030").contains("found 7"));
     assert!(refusal("0 61 * * * *").contains("\"61\" is not a valid minute"));
     assert!(refusal("0 9 * * FUNDAY").contains("day of week"));
-    assert!(refusal("0 0 9 30 2 *").contains("never fires"));
-    assert!(Cron::parse("0 * 2 * 3 SUN#2", Some("America/New_York")).unwrap_err().contains("never fires"));
+    assert!(refusal("0 9 30 2 *").contains("never fires"));
+    assert!(Cron::parse("* 2 */1 3 SUN#2", Some("America/New_York")).unwrap_err().contains("never fires"));
     assert!(!refusal("0 0 \u{1b} * * *").contains('\u{1b}'));
     for line in ["", "@reboot", "*/0 * * * * *", "+ * * * * *", "0 0 9 L-0 * *", "0 0 9 1,,2 * *", "0 0 9 * * é"] {
         assert!(refusal(line).starts_with("bad cron line"), "{line}");

@@ -72,7 +72,7 @@ class CronAgreementTest {
         for (int i = 0; i < 6; i++) {
             ZonedDateTime fires = spring.next(before);
             if (fires == null || !fires.isAfter(before) || fires.getYear() > 2036) {
-                assertThat(ask(line, start)).as(line).matches("\\d+|error .*never fires.*");
+                assertThat(ask(line, start)).as(line).matches("\\d+|error no tick");
                 return;
             }
             ZonedDateTime tick = tickAt(line, fires);

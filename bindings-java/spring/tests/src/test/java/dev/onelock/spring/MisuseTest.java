@@ -25,7 +25,6 @@ class MisuseTest {
                 arguments(Configured.class, "name=", "empty"),
                 arguments(Configured.class, "name=${missing}", "${missing}"),
                 arguments(Configured.class, "cron=0 61 * * * *", "not a valid minute"),
-                arguments(Configured.class, "cron=0 0 0 30 2 *", "never fires"),
                 arguments(Configured.class, "zone=Mars/Olympus", "Mars/Olympus"),
                 arguments(Configured.class, "ttl=soon", "ttl: 'soon' is not a valid duration"),
                 arguments(Configured.class, "ttl=0", "ttl must"),
