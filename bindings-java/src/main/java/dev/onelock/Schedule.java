@@ -4,13 +4,10 @@ import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
-import java.time.ZoneOffset;
 import java.util.Objects;
 
 /** When a job's ticks fall. Immutable; a bad one throws {@link InvalidArgumentException} where it is made. */
 public final class Schedule extends Options<Schedule.Key> {
-    private static final int SECONDS_PER_HOUR = 3600;
-
     private Schedule(Object[] values) {
         super(values);
     }
@@ -20,7 +17,7 @@ public final class Schedule extends Options<Schedule.Key> {
      * that its schedulers use.
      */
     public static Schedule cron(String expression) {
-        Schedule zoned = new Schedule(blank().copyWith(Key.ZONE, ianaName(ZoneId.systemDefault())));
+        Schedule zoned = new Schedule(blank().copyWith(Key.ZONE, ZoneId.systemDefault().getId()));
         return zoned.with(Key.CRON, Objects.requireNonNull(expression, "expression"));
     }
 
@@ -41,7 +38,7 @@ public final class Schedule extends Options<Schedule.Key> {
 
     /** The zone of a cron line. */
     public Schedule zone(ZoneId zone) {
-        return with(Key.ZONE, ianaName(Objects.requireNonNull(zone, "zone")));
+        return with(Key.ZONE, Objects.requireNonNull(zone, "zone").getId());
     }
 
     /** The zone of a cron line by name, such as {@code Europe/Paris}. */
@@ -66,19 +63,6 @@ public final class Schedule extends Options<Schedule.Key> {
         Schedule schedule = new Schedule(copyWith(key, value));
         Calls.now(new Request(Op.CHECK_SCHEDULE).options(schedule));
         return schedule;
-    }
-
-    /** Java also names zones by offset. IANA has those of whole hours, with the sign reversed. */
-    private static String ianaName(ZoneId zone) {
-        ZoneId plain = zone.normalized();
-        if (!(plain instanceof ZoneOffset)) {
-            return zone.getId();
-        }
-        int west = -((ZoneOffset) plain).getTotalSeconds();
-        if (west % SECONDS_PER_HOUR != 0) {
-            return plain.getId();
-        }
-        return west == 0 ? "UTC" : "Etc/GMT" + (west > 0 ? "+" : "") + west / SECONDS_PER_HOUR;
     }
 
     /** In the order in which the native library reads them. */
