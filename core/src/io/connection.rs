@@ -11,12 +11,13 @@ use std::{
 
 use event_listener::Event;
 use mio::{Interest, Token};
-use redis::{Parser, Value};
+use redis::Value;
 
 use super::{
-    Failure, Reactor, Request, must_turn,
+    Failure, Reactor, Request,
+    link::{Link, read_reply},
+    must_turn,
     pipeline::{Pipeline, Reply},
-    socket::Socket,
 };
 use crate::{address::Address, clock::Moment, config::Login, os, sync::Mutex};
 
@@ -58,12 +59,6 @@ enum State {
     Open(Box<Open>),
     /// With no time, it may be replaced at once.
     Closed(Failure, Option<Moment>),
-}
-
-pub(super) struct Link {
-    pub socket: Socket,
-    pub parser: Parser,
-    pub answered: bool,
 }
 
 struct Open {
@@ -316,30 +311,4 @@ impl Connection {
         };
         outcome.and(if blocked { Ok(()) } else { written }).map_err(|error| open.link.failure(&self.address, &error))
     }
-}
-
-impl Link {
-    pub(super) fn failure(&self, address: &Address, error: &io::Error) -> Failure {
-        let refused = !self.answered && !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut);
-        Failure::io(address, error, if refused { self.socket.first_reply_hint() } else { "" })
-    }
-}
-
-/// The next reply. After `WouldBlock` the parser goes on from where it was.
-pub(super) fn read_reply(link: &mut Link) -> io::Result<Value> {
-    /// Keeps the I/O error whole, which the parser would otherwise wrap.
-    struct Reader<'a>(&'a mut Socket, Option<io::Error>);
-    impl io::Read for Reader<'_> {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            self.0.read(buffer).map_err(|error| self.1.insert(error).kind().into())
-        }
-    }
-    let mut reader = Reader(&mut link.socket, None);
-    let value = link.parser.parse_value(&mut reader).map_err(|error| match reader.1 {
-        Some(error) => error,
-        None if error.is_io_error() => io::Error::other("the server closed it"),
-        None => io::Error::other("its reply is not the Redis protocol"),
-    })?;
-    link.answered = true;
-    Ok(value)
 }

@@ -8,7 +8,7 @@ use redis::{Cmd, Parser, Value, cmd};
 
 use super::{
     Connection, Failure, Role, Trouble,
-    connection::{Link, read_reply},
+    link::{Link, read_reply},
     socket::Socket,
     tls::Tls,
 };

@@ -10,6 +10,7 @@ mod connection;
 mod dial;
 mod driver;
 mod failure;
+mod link;
 #[cfg(all(feature = "tokio", unix))]
 mod on_tokio;
 mod pipeline;
