@@ -13,6 +13,12 @@ use crate::{clock::Moment, engine::Engine};
 /// Leaves room, within a second, for the rest of the exit.
 const LONGEST: Duration = Duration::from_millis(500);
 
+/// A host may end its parts one after another, as Node does its workers. Those that follow a vain wait get only this.
+const AFTER_A_VAIN_WAIT: Duration = Duration::from_millis(30);
+
+/// When the last wait ran out.
+static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
+
 /// Takes no lock, so that it is usable after a fork.
 static ENGINES: ArcSwapOption<Vec<Weak<Engine>>> = ArcSwapOption::const_empty();
 
@@ -42,13 +48,18 @@ pub fn at_exit() {
 }
 
 pub(crate) fn let_go(engines: &[Arc<Engine>]) {
-    let limit = Moment::now() + LONGEST;
+    let now = Moment::now();
+    let hurried = GAVE_UP.load().as_ref().is_some_and(|at| now < **at + LONGEST);
+    let limit = now + if hurried { AFTER_A_VAIN_WAIT } else { LONGEST };
     for engine in engines {
         // Waiters go first, or they would be handed the locks that are released next.
         engine.waiters.withdraw_all(engine);
         engine.leases.release_all();
     }
-    while engines.iter().any(|engine| engine.removals.load(Ordering::SeqCst) > 0) && Moment::now() < limit {
+    while engines.iter().any(|engine| engine.removals.load(Ordering::SeqCst) > 0) {
+        if Moment::now() >= limit {
+            return GAVE_UP.store(Some(Arc::new(limit)));
+        }
         thread::sleep(Duration::from_millis(1));
     }
 }
