@@ -37,6 +37,33 @@ describe("exit", () => {
     }
   }
 
+  test("workers_that_hold_locks_wait_for_a_frozen_redis_only_once", async (t) => {
+    const program = async (_, url, library) => {
+      const { once } = require("node:events");
+      const { Worker } = require("node:worker_threads");
+      const holder = `
+        const { parentPort, threadId, workerData: [url, library] } = require("node:worker_threads");
+        new (require(library).Client)(url).acquire("worker " + threadId).then((lease) => {
+          parentPort.on("message", () => lease).postMessage("held");
+        });`;
+      await Promise.all(
+        [1, 2, 3].map(() => once(new Worker(holder, { eval: true, workerData: [url, library] }), "message")),
+      );
+      console.log("held");
+      await once(process.stdin.resume(), "end");
+      console.log(Date.now());
+      process.exit();
+    };
+    const redis = await ownRedis(t);
+    const script = run(t, program, redis.url, require.resolve("../lib/index.js"));
+    assert.equal(await script.line(), "held");
+    await redis.ask("freeze");
+    script.process.stdin.end();
+    const lastCode = Number(await script.line());
+    assert.deepEqual(await script.rest(), []);
+    assert.ok(Date.now() - lastCode < 1000, `${Date.now() - lastCode} ms`);
+  });
+
   test("an_uncaught_error_frees_the_lock", async (t) => {
     const script = run(t, holdUntilInputEnds, redis.url, "thrown", "throw");
     script.process.stdin.end();
