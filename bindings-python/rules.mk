@@ -45,7 +45,7 @@ soak-python-free-threaded: testbed $(filter $(FREE_THREADED)/%,$(FREE_THREADED_P
 	env -u PYO3_NO_PYTHON CARGO_TARGET_DIR=$(FREE_THREADED)/target MATURIN_PEP517_ARGS=--profile=$(PROFILE) \
 		$(FREE_THREADED)/venv/bin/pip install --quiet --disable-pip-version-check . pytest pytest-timeout redis uvloop
 	$(FREE_THREADED)/venv/bin/python -c 'import onelock, sys; assert not sys._is_gil_enabled()'
-	$(FREE_THREADED)/venv/bin/pytest -q -k 'not gevent' bindings-python/tests/test_{behaviour,blocking,asyncio,decorator,reentrant,process}.py
+	$(FREE_THREADED)/venv/bin/pytest -q -k 'not gevent' bindings-python/tests/test_{behaviour,blocking,interrupts,asyncio,decorator,reentrant,process}.py
 
 # maturin calls zig through wrappers of its own, so in a shared folder it and $(DIST_BUILD) would undo each other.
 dist-python: dist-tools $(VENV)/installed/bindings-python/requirements-dist.txt

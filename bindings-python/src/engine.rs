@@ -1,15 +1,18 @@
 //! The engine's client, which `Client` and `AsyncClient` both wrap.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use futures_lite::future::yield_now;
+use onelock::host::Reentry;
 use onelock::{Client, EventFilter};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use crate::Value;
 use crate::arguments::{client_options, duration, lock_options, text};
-use crate::errors::{OrRaise, exception_of_class};
+use crate::errors::OrRaise;
 use crate::lease::BaseLease;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
@@ -17,10 +20,17 @@ use crate::reply::{self, Reply};
 /// Differs between a process and its forked child, and is never 0.
 static GENERATION: AtomicU64 = AtomicU64::new(1);
 
+pub fn generation() -> u64 {
+    GENERATION.load(Relaxed)
+}
+
 #[pyfunction]
 pub fn after_fork() {
     GENERATION.fetch_add(1, Relaxed);
 }
+
+/// An owner, a name and a generation.
+type Reentered = (u64, String, u64);
 
 #[pyclass(frozen, module = "onelock._native")]
 pub struct Engine {
@@ -29,12 +39,14 @@ pub struct Engine {
     subscriptions: Py<PyList>,
     /// The generation in which this client's events were last connected to Python.
     connected_in: AtomicU64,
+    /// The leases of reentrant locks.
+    pub reentered: Mutex<HashMap<Reentered, Py<BaseLease>>>,
 }
 
 impl Engine {
     /// The client, with its events flowing. That waits for its first use in each process, as it takes a thread.
     pub fn in_use(slf: &Bound<'_, Self>) -> PyResult<Client> {
-        let (engine, generation) = (slf.get(), GENERATION.load(Relaxed));
+        let (engine, generation) = (slf.get(), generation());
         if engine.connected_in.load(Relaxed) != generation
             && engine.connected_in.swap(generation, Relaxed) != generation
         {
@@ -43,6 +55,10 @@ impl Engine {
             connected.inspect_err(|_| engine.connected_in.store(0, Relaxed))?;
         }
         Ok(engine.client.clone())
+    }
+
+    pub fn reentry(&self) -> Arc<Reentry> {
+        self.client.reentry()
     }
 
     fn on(slf: &Bound<'_, Self>, name: &Value<'_>) -> PyResult<(Client, String)> {
@@ -55,7 +71,12 @@ impl Engine {
     #[new]
     fn new(py: Python<'_>, url: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let client = Client::with_options(text("url", url)?, client_options(options)?).or_raise(py)?;
-        Ok(Self { client, subscriptions: PyList::empty(py).unbind(), connected_in: AtomicU64::new(0) })
+        Ok(Self {
+            client,
+            subscriptions: PyList::empty(py).unbind(),
+            connected_in: AtomicU64::new(0),
+            reentered: Mutex::default(),
+        })
     }
 
     fn acquire(slf: &Bound<'_, Self>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Operation> {
@@ -94,20 +115,6 @@ impl Engine {
         Ok(Operation::new(async move {
             if now { client.revoke_now(&name).await } else { client.revoke(&name).await }.map(Reply::Flag)
         }))
-    }
-
-    fn reenter(&self, name: &str, owner: u64) -> bool {
-        self.client.reentry().reenter(name, owner)
-    }
-
-    fn enter(&self, owner: u64, lease: &BaseLease) {
-        self.client.reentry().enter(owner, lease.handle());
-    }
-
-    /// Whether that was the outermost level.
-    fn leave(&self, py: Python<'_>, name: &str, owner: u64) -> PyResult<bool> {
-        let outermost = self.client.reentry().leave(name, owner);
-        outermost.map(|lease| lease.is_some()).map_err(|error| exception_of_class(py, "NotOwner", &error))
     }
 
     fn set_credentials(&self, username: Option<&Value<'_>>, password: &Value<'_>) -> PyResult<()> {

@@ -13,7 +13,7 @@ use pyo3::types::{PyString, PyType};
 use crate::errors::OrRaise;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
-use crate::{Value, arguments, locked};
+use crate::{arguments, block, locked};
 
 /// Which of the two lease classes a caller gets.
 #[derive(Clone, Copy)]
@@ -51,6 +51,10 @@ impl BaseLease {
             Style::Async => ASYNC.import(py, "onelock._async_lease", "AsyncLease")?,
         };
         class.call1((Self { lease: Arc::new(grant.accept()), outer: Mutex::default() },))
+    }
+
+    pub fn share(&self) -> Arc<HostLease> {
+        self.lease.clone()
     }
 
     pub fn handle(&self) -> LeaseHandle {
@@ -117,7 +121,7 @@ impl BaseLease {
     }
 
     /// Ends the lease at once. After a failure it raises nothing, so as not to hide that failure.
-    fn _finish(&self, failed: bool) -> Operation {
+    pub fn _finish(&self, failed: bool) -> Operation {
         let release = self.lease.finish(if failed { Outcome::Failed } else { Outcome::Succeeded });
         Operation::new(async move {
             match release.await {
@@ -147,12 +151,17 @@ impl BaseLease {
         Ok(())
     }
 
-    /// Ends a blocking block.
-    #[pyo3(signature = (kind, _error, _traceback, /))]
-    pub fn _exit(slf: &Bound<'_, Self>, kind: &Value<'_>, _error: &Value<'_>, _traceback: &Value<'_>) -> PyResult<()> {
-        let release = Bound::new(slf.py(), slf.get()._finish(!kind.is_none()))?;
-        Self::_restore_current(slf)?;
-        Operation::wait(&release).map(drop)
+    fn _enter<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
+        block::enter(slf, || Self::_make_current(slf).map(|()| slf.clone()))
+    }
+
+    fn _close_block(slf: Py<Self>) -> Py<Self> {
+        slf
+    }
+
+    /// Frees the lock. Raises `Lost` if the lease ended first; a second call does nothing.
+    fn _release(&self, py: Python<'_>) -> PyResult<()> {
+        Operation::wait(&Bound::new(py, self._finish(false))?).map(drop)
     }
 
     fn __repr__(slf: &Bound<'_, Self>) -> PyResult<String> {

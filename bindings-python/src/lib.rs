@@ -4,23 +4,33 @@
 //! No Rust thread ever enters the interpreter.
 
 mod arguments;
+mod block;
 mod engine;
 mod errors;
 mod lease;
 mod operation;
 mod pump;
+mod reentrant;
 mod reply;
 mod request;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyString};
 
 type Value<'py> = Bound<'py, PyAny>;
 
 /// No Python code may run under these mutexes, so none is held while another thread takes the GIL.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The module, if the program has imported it.
+fn imported<'py>(name: &Bound<'py, PyString>) -> PyResult<Option<Value<'py>>> {
+    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    MODULES.import(name.py(), "sys", "modules")?.get_item(name)
 }
 
 #[pymodule]
@@ -31,10 +41,12 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        block::Exit,
         engine::{Engine, Events, after_fork},
         lease::{BaseLease, current_lease},
         operation::Operation,
         pump::{Bell, Pump},
+        reentrant::Levels,
         request::{Attempt, Request},
     };
 

@@ -3,22 +3,22 @@
 use std::mem;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
-use onelock::host::Call;
+use onelock::host::{Call, HostLease};
 use pyo3::exceptions::asyncio::CancelledError;
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::IntoPyDict;
 
 use crate::errors::OrRaise;
-use crate::lease::Style;
+use crate::lease::{BaseLease, Style};
 use crate::pump::{Listener, Pump, Shared};
 use crate::reply::Reply;
-use crate::{Value, locked};
+use crate::{Value, imported, locked};
 
 pub type Answer = onelock::Result<Reply>;
 type Work = Pin<Box<dyn Future<Output = Answer> + Send>>;
@@ -40,11 +40,16 @@ enum State {
 pub struct Operation {
     state: Mutex<State>,
     awaited: AtomicBool,
+    granted: OnceLock<Arc<HostLease>>,
 }
 
 impl Operation {
     pub fn new(work: impl Future<Output = Answer> + Send + 'static) -> Self {
-        Self { state: Mutex::new(State::Fresh(Box::pin(work))), awaited: AtomicBool::new(false) }
+        Self {
+            state: Mutex::new(State::Fresh(Box::pin(work))),
+            awaited: AtomicBool::new(false),
+            granted: OnceLock::new(),
+        }
     }
 
     fn replace(&self, state: State) -> State {
@@ -70,9 +75,17 @@ impl Operation {
         Some((pump.take_listener(id)?, event_loop))
     }
 
+    fn deliver<'py>(&self, py: Python<'py>, answer: Answer, style: Style) -> PyResult<Value<'py>> {
+        let value = answer.or_raise(py)?.into_python(py, style)?;
+        if let Ok(lease) = value.cast::<BaseLease>() {
+            self.granted.get_or_init(|| lease.get().share());
+        }
+        Ok(value)
+    }
+
     fn conclude<'py>(&self, py: Python<'py>, style: Style) -> PyResult<Value<'py>> {
         match self.replace(State::Spent) {
-            State::Finished(answer) => answer.or_raise(py)?.into_python(py, style),
+            State::Finished(answer) => self.deliver(py, answer, style),
             _ => Err(out_of_turn()),
         }
     }
@@ -102,7 +115,7 @@ impl Operation {
             // Also after the answer has come: a grant that Ctrl-C overtakes is dropped, and so released.
             py.check_signals()?;
             if let Some(answer) = answer {
-                return answer.or_raise(py)?.into_python(py, Style::Blocking);
+                return slf.get().deliver(py, answer, Style::Blocking);
             }
             let slice = if on_main_thread(py)? { SIGNAL_CHECK } else { IDLE_CHECK };
             answer = py.detach(|| call.wait_for(slice));
@@ -134,6 +147,11 @@ impl Operation {
     /// Cancels the operation if its value has not been taken.
     fn close(&self) {
         self.abandon(State::Spent);
+    }
+
+    /// Gives back the lease that it returned, if any, because that will not reach the caller after all.
+    fn undo(&self) {
+        self.granted.get().inspect(|lease| lease.undo());
     }
 
     fn __await__(slf: Py<Self>) -> Py<Self> {
@@ -231,9 +249,8 @@ fn on_main_thread(py: Python<'_>) -> PyResult<bool> {
 
 /// The `onelock._gevent.HubPump` to wait on, if this thread runs greenlets.
 fn gevent_hub(py: Python<'_>) -> PyResult<Option<Value<'_>>> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
     static HUB_PUMP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if !MODULES.import(py, "sys", "modules")?.contains(intern!(py, "gevent"))? {
+    if imported(intern!(py, "gevent"))?.is_none() {
         return Ok(None);
     }
     let pump = HUB_PUMP.import(py, "onelock._gevent", "hub_pump")?.call0()?;

@@ -12,7 +12,7 @@ use crate::errors::OrRaise;
 use crate::lease::{BaseLease, current_lease};
 use crate::operation::Operation;
 use crate::reply::Reply;
-use crate::{Value, arguments, locked};
+use crate::{Value, arguments, block, locked};
 
 struct Terms {
     name: String,
@@ -22,11 +22,17 @@ struct Terms {
 
 #[pyclass(frozen, subclass, module = "onelock._native")]
 pub struct Request {
-    engine: Py<Engine>,
+    pub engine: Py<Engine>,
     terms: Arc<Terms>,
     /// The leases of the blocks that are open, oldest first. Threads and tasks may share one request, and a block
     /// whose lease was lost can still be open when the next begins.
     open: Mutex<Vec<Py<BaseLease>>>,
+}
+
+impl Request {
+    pub fn name(&self) -> &str {
+        &self.terms.name
+    }
 }
 
 #[pymethods]
@@ -54,7 +60,7 @@ impl Request {
     }
 
     /// Acquires the lock, or claims the tick if there is a schedule.
-    fn _take(&self, py: Python<'_>) -> PyResult<Operation> {
+    pub fn _take(&self, py: Python<'_>) -> PyResult<Operation> {
         let (client, terms) = (Engine::in_use(self.engine.bind(py))?, self.terms.clone());
         Ok(match terms.schedule.clone() {
             None => Operation::new(async move {
@@ -82,19 +88,16 @@ impl Request {
         Ok(open.remove(position).into_bound(py))
     }
 
-    /// `__enter__` and `__exit__` run no bytecode, so Ctrl-C cannot come between a grant and the block that frees it.
-    fn _enter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, BaseLease>> {
-        let lease = Operation::wait(&Bound::new(py, self._take(py)?)?)?.cast_into()?;
-        self._open_block(&lease)?;
-        Ok(lease)
+    fn _enter<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, BaseLease>> {
+        let (py, this) = (slf.py(), slf.get());
+        block::enter(slf, || {
+            let lease = Operation::wait(&Bound::new(py, this._take(py)?)?)?.cast_into()?;
+            this._open_block(&lease)?;
+            Ok(lease)
+        })
     }
 
-    #[pyo3(signature = (kind, error, traceback, /))]
-    fn _exit(&self, kind: &Value<'_>, error: &Value<'_>, traceback: &Value<'_>) -> PyResult<()> {
-        BaseLease::_exit(&self._close_block(kind.py())?, kind, error, traceback)
-    }
-
-    fn __reduce__(&self) -> PyResult<()> {
+    pub fn __reduce__(&self) -> PyResult<()> {
         Err(PyTypeError::new_err(
             "cannot pickle a onelock lock: send its name, and ask a client in the other process for it",
         ))
@@ -115,24 +118,29 @@ impl Attempt {
         Self { request, lease: Mutex::default() }
     }
 
-    fn __enter__<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
-        let taken = Operation::wait(&Bound::new(py, self.request.get()._take(py)?)?)?;
-        if let Ok(lease) = taken.cast::<BaseLease>() {
-            *locked(&self.lease) = Some(lease.clone().unbind());
-            BaseLease::_make_current(lease)?;
-        }
-        Ok(taken)
+    fn __enter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Value<'py>> {
+        let (py, this) = (slf.py(), slf.get());
+        block::enter(slf, || {
+            let taken = Operation::wait(&Bound::new(py, this.request.get()._take(py)?)?)?;
+            if let Ok(lease) = taken.cast::<BaseLease>() {
+                *locked(&this.lease) = Some(lease.clone().unbind());
+                BaseLease::_make_current(lease)?;
+            }
+            Ok(taken)
+        })
+    }
+
+    #[classattr]
+    fn __exit__() -> block::Exit {
+        block::Exit
+    }
+
+    fn _close_block(&self) -> Option<Py<BaseLease>> {
+        locked(&self.lease).take()
     }
 
     /// Ends the block without a release.
     fn keep(&self, py: Python<'_>) -> PyResult<()> {
-        let lease = locked(&self.lease).take();
-        lease.map_or(Ok(()), |lease| BaseLease::_restore_current(lease.bind(py)))
-    }
-
-    #[pyo3(signature = (kind, error, traceback, /))]
-    fn __exit__(&self, kind: &Value<'_>, error: &Value<'_>, traceback: &Value<'_>) -> PyResult<()> {
-        let lease = locked(&self.lease).take();
-        lease.map_or(Ok(()), |lease| BaseLease::_exit(lease.bind(kind.py()), kind, error, traceback))
+        self._close_block().map_or(Ok(()), |lease| BaseLease::_restore_current(lease.bind(py)))
     }
 }

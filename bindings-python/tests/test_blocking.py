@@ -7,7 +7,6 @@ import gc
 import logging
 import pickle
 import signal
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -77,32 +76,6 @@ def test_ctrl_c_ends_a_blocked_acquire_within_100_ms(locks, redis):
             until(lambda: locks.inspect("a").waiters == 0)
             print(file=process.stdin, flush=True)
     assert sorted(delays)[2] < 0.1
-
-
-@pytest.mark.xfail(
-    sys.version_info[:2] == (3, 14), reason="3.14 can raise between __enter__ and the block, for any lock"
-)
-def test_10000_blocks_interrupted_at_random_moments_leave_nothing(redis):
-    source = """
-        import random, signal
-        locks, chance, interrupted = onelock.Client(URL), random.Random(1), 0
-        guarded = [locks.lock(f"guarded:{number}", ttl=600)(lambda: None) for number in range(1000)]
-        with locks.lock("connected"):
-            signal.signal(signal.SIGALRM, signal.default_int_handler)
-        while interrupted < 10_000:
-            try:
-                signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-6, 4e-4))
-                while True:
-                    with locks.lock(f"name:{chance.randrange(1000)}", ttl=600):
-                        chance.choice(guarded)()
-            except KeyboardInterrupt:
-                interrupted += 1
-        print(locks.stats().held, locks.stats().waiting)
-        input()
-    """
-    with script(redis.url, source) as process:
-        assert process.stdout.readline() == "0 0\n"
-        until(lambda: redis.leftovers() == [])
 
 
 def test_a_slow_or_failing_on_lost_callback_harms_no_other_lease(locks, caplog):

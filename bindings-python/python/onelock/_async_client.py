@@ -58,7 +58,7 @@ class AsyncClient(BaseClient):
         self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[LockOptions]
     ) -> AsyncReentrantLock:
         """The lock in the shape of a `threading.RLock`, owned by a task."""
-        lock = AsyncReentrantLock(self, name, options)
+        lock = AsyncReentrantLock(self._engine, name, options)
         lock._cancel_on_lost = cancel_on_lost
         return lock
 

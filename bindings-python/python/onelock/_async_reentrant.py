@@ -28,9 +28,9 @@ class AsyncReentrantLock(BaseReentrantLock):
 
     async def acquire(self, blocking: bool = True, timeout: Duration = -1) -> bool:
         """Takes the lock, or goes one level deeper. Returns false if someone else kept it."""
-        if not self._engine.reenter(self._name, owner := id(current_task())):
+        if not self._reenter(owner := id(current_task())):
             try:
-                self._own(owner, await self._outermost(blocking, timeout))
+                self._own(await self._outermost(blocking, timeout), owner)
             except Busy:
                 return False
         return True
@@ -40,15 +40,14 @@ class AsyncReentrantLock(BaseReentrantLock):
         await self.__aexit__(None, None, None)
 
     async def __aenter__(self) -> AsyncLease:
-        if self._engine.reenter(self._name, owner := id(current_task())):
-            lease: AsyncLease = self._lease_of(owner)
-        else:
+        lease: AsyncLease | None = self._reenter(owner := id(current_task()))
+        if lease is None:
             lease = await self._outermost()
             lease._begin_block(self._cancel_on_lost)
             lease._make_current()
-            self._own(owner, lease)
+            self._own(lease, owner)
         return lease
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if lease := self._leave(id(current_task())):
+        if lease := self._close_block(id(current_task())):
             await lease.__aexit__(kind, error, traceback)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from ._events import Subscription
+    from ._native import Operation
     from ._options import ClientOptions, Duration, JobOptions, LockOptions
     from ._records import Event, LockInfo, Stats
 
@@ -31,13 +32,21 @@ if TYPE_CHECKING:
         def __call__(self, job: Callable[P, R], /) -> Callable[P, R | None]: ...
 
 
+def _take(grant: Operation[R, Any]) -> R:
+    try:
+        return grant.wait()
+    except BaseException:
+        # A signal's handler may run just as the wait returns.
+        grant.undo()
+        raise
+
+
 class BaseClient:
     """The calls that do no I/O."""
 
     def __init__(self, url: str, **options: Unpack[ClientOptions]) -> None:
         """Checks the URL and options. It connects on first use, and again in a forked child."""
         self._engine = Engine(url, options)
-        self._reentered: dict[tuple[str, int, int], Any] = {}  # Leases by name, owner and process.
 
     def set_credentials(self, username: str | None = None, password: str | None = None) -> None:
         """Logs in with these from now on. `password` is required; without `username` the user stays the same."""
@@ -75,15 +84,15 @@ class Client(BaseClient):
 
     def acquire(self, name: str, **options: Unpack[LockOptions]) -> Lease:
         """Waits in turn for the lock. Raises `Busy` if the wait runs out."""
-        return self._engine.acquire(name, options).wait()
+        return _take(self._engine.acquire(name, options))
 
     def try_acquire(self, name: str, **options: Unpack[LockOptions]) -> Lease | None:
         """Takes the lock if it is free and nobody is waiting, or returns `None`."""
-        return self._engine.try_acquire(name, options).wait()
+        return _take(self._engine.try_acquire(name, options))
 
     def reentrant(self, name: str, **options: Unpack[LockOptions]) -> ReentrantLock:
         """The lock in the shape of a `threading.RLock`."""
-        return ReentrantLock(self, name, options)
+        return ReentrantLock(self._engine, name, options)
 
     def once(self, name: str, *, cancel_on_lost: bool = True, **options: Unpack[JobOptions]) -> JobDecorator:
         """Decorates a job so that each tick runs at most once on all servers. A skipped call returns `None`.
@@ -95,7 +104,7 @@ class Client(BaseClient):
 
     def claim_tick(self, name: str, **options: Unpack[JobOptions]) -> Lease | None:
         """Claims the current tick, or returns `None` if it is not this caller's to run."""
-        lease: Lease | None = Request(self._engine, name, options, True)._take().wait()
+        lease: Lease | None = _take(Request(self._engine, name, options, True)._take())
         return lease
 
     def is_held(self, name: str, token: str) -> bool:

@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, ParamSpec, TypeVar
 
-    from typing_extensions import Self
-
     from ._async_lease import AsyncLease
     from ._errors import Lost
     from ._options import Duration
@@ -32,9 +30,7 @@ class Lease(_native.BaseLease):
         """Makes the lease last at least `duration` from now. Raises `Lost` if it has ended."""
         self._extend(duration).wait()
 
-    def release(self) -> None:
-        """Frees the lock. Raises `Lost` if the lease ended first; a second call does nothing."""
-        self._finish(False).wait()
+    release = _native.BaseLease._release
 
     def on_lost(self, callback: Callable[[Lost], object]) -> None:
         """Calls `callback` once with the error, on a thread of its own, if the lease is or gets lost."""
@@ -42,11 +38,8 @@ class Lease(_native.BaseLease):
 
         on_lost_in_thread(self, callback)
 
-    def __enter__(self) -> Self:
-        self._make_current()
-        return self
-
-    __exit__ = _native.BaseLease._exit
+    __enter__ = _native.BaseLease._enter
+    __exit__ = _native.Exit()
 
 
 class Lock(_native.Request):
@@ -56,7 +49,7 @@ class Lock(_native.Request):
     __slots__ = ()
 
     __enter__ = _native.Request._enter
-    __exit__ = _native.Request._exit
+    __exit__ = _native.Exit()
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
         """Wraps `function`, so that each call holds the lock."""

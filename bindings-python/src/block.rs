@@ -1,0 +1,110 @@
+//! The `__exit__` of every blocking `with`, made so that no signal comes between a grant and its release.
+//!
+//! Python runs signal handlers between bytecodes, so `__enter__` and `__exit__` are native and run none. CPython 3.14
+//! also looks for signals just after `__enter__`, before the block is protected. It then drops the `__exit__` that it
+//! had looked up without calling it, and that drop ends the block.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use onelock::Outcome;
+use pyo3::prelude::*;
+use pyo3::{IntoPyObjectExt, intern};
+
+use crate::Value;
+use crate::lease::BaseLease;
+use crate::operation::Operation;
+
+thread_local! {
+    /// The address of the object whose `__exit__` this thread looked up last, and that lookup's `entered`.
+    static LOOKED_UP: Cell<Option<(usize, Arc<AtomicBool>)>> = const { Cell::new(None) };
+}
+
+/// Runs the `__enter__` of `manager`, which must do all or nothing.
+pub fn enter<T>(manager: &Value<'_>, enter: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let exit = LOOKED_UP.take().filter(|(address, _)| *address == manager.as_ptr().addr());
+    enter().inspect(|_| exit.iter().for_each(|(_, entered)| entered.store(true, Relaxed)))
+}
+
+/// Leaves the innermost block of `manager`, and gives its lease if that is now to be released.
+fn close<'py>(manager: &Value<'py>) -> PyResult<Option<Bound<'py, BaseLease>>> {
+    let lease: Option<Bound<'_, BaseLease>> = manager.call_method0(intern!(manager.py(), "_close_block"))?.extract()?;
+    lease.as_ref().map(BaseLease::_restore_current).transpose()?;
+    Ok(lease)
+}
+
+/// Leaves a block and waits for the release.
+pub fn leave(manager: &Value<'_>, failed: bool) -> PyResult<()> {
+    let Some(lease) = close(manager)? else { return Ok(()) };
+    Operation::wait(&Bound::new(manager.py(), lease.get()._finish(failed))?).map(drop)
+}
+
+/// Leaves a block whose code never ran, with the release in the background.
+pub fn abandon(manager: &Value<'_>) -> PyResult<()> {
+    close(manager)?.inspect(|lease| drop(lease.get().handle().finish(Outcome::Failed)));
+    Ok(())
+}
+
+/// The `__exit__` of a class that has a native `_close_block`.
+#[pyclass(frozen, module = "onelock._native")]
+pub struct Exit;
+
+#[pymethods]
+impl Exit {
+    #[new]
+    fn new() -> Self {
+        Self
+    }
+
+    fn __get__<'py>(slf: Bound<'py, Self>, manager: Value<'py>, _class: Option<Value<'py>>) -> PyResult<Value<'py>> {
+        if manager.is_none() {
+            return Ok(slf.into_any());
+        }
+        let entered = Arc::<AtomicBool>::default();
+        LOOKED_UP.set(Some((manager.as_ptr().addr(), entered.clone())));
+        BoundExit { manager: manager.unbind(), entered }.into_bound_py_any(slf.py())
+    }
+
+    #[pyo3(signature = (manager, kind, _error, _traceback, /))]
+    fn __call__(
+        &self,
+        manager: &Value<'_>,
+        kind: &Value<'_>,
+        _error: &Value<'_>,
+        _traceback: &Value<'_>,
+    ) -> PyResult<()> {
+        leave(manager, !kind.is_none())
+    }
+}
+
+#[pyclass(frozen, module = "onelock._native")]
+struct BoundExit {
+    manager: Py<PyAny>,
+    /// Set from the `__enter__` that followed the lookup until the call.
+    entered: Arc<AtomicBool>,
+}
+
+#[pymethods]
+impl BoundExit {
+    #[pyo3(signature = (kind, _error, _traceback, /))]
+    fn __call__(&self, kind: &Value<'_>, _error: &Value<'_>, _traceback: &Value<'_>) -> PyResult<()> {
+        self.entered.store(false, Relaxed);
+        leave(self.manager.bind(kind.py()), !kind.is_none())
+    }
+}
+
+impl Drop for BoundExit {
+    fn drop(&mut self) {
+        if !self.entered.load(Relaxed) {
+            return;
+        }
+        Python::attach(|py| {
+            // With no exception on its way out this is mere garbage collection, which never releases.
+            if let Some(interruption) = PyErr::take(py) {
+                abandon(self.manager.bind(py)).unwrap_or_else(|error| error.write_unraisable(py, None));
+                interruption.restore(py);
+            }
+        });
+    }
+}
