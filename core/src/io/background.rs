@@ -17,6 +17,9 @@ use futures_lite::{FutureExt, future};
 use super::{Driver, Failure, Reactor, caller::time_left};
 use crate::{Result, clock::Moment, os, sync::Mutex};
 
+/// Timers are fired this many to a turn, so that their tasks run, and earlier ones end, while they are still in cache.
+const MOST_DUE: usize = 64;
+
 pub(crate) struct Background {
     driver: Driver<()>,
     timers: Mutex<Timers>,
@@ -117,7 +120,7 @@ impl Background {
         if timers.armed > now {
             return;
         }
-        while let Some(first) = timers.set.first_entry().filter(|first| first.key().at <= now) {
+        while let Some(first) = timers.set.first_entry().filter(|first| first.key().at <= now && due.len() < MOST_DUE) {
             due.push(first.remove());
         }
         timers.armed = timers.set.keys().next().map_or(Moment::NEVER, |timer| timer.at);
