@@ -97,7 +97,7 @@ impl blocking::Client {
 /// permission before it finds HSET's odd argument.
 const NEEDED: &str = "EVAL return 0, EVALSHA 0 0, TIME, GET K, SET K 0 XX, DEL K, EXISTS K, PTTL K, PEXPIRE K 1, \
     HGET K 0, HMGET K 0, HSET K 0 0 0, HDEL K 0, ZADD K XX 0 0, ZREM K 0, ZSCORE K 0, ZMSCORE K 0, ZCOUNT K 0 0, \
-    ZRANGEBYSCORE K 0 0, ZREMRANGEBYSCORE K 0 0";
+    ZPOPMIN K, ZRANGE K 0 0, ZREMRANGEBYSCORE K 0 0";
 /// Those that locks can do without, or need only with replicas. `C` is a channel that nobody listens to.
 const WANTED: &str = "PUBLISH C 0, PUBSUB|NUMSUB C, INFO server, WAIT 0 1, SCAN 0 COUNT 1, STRLEN K";
 

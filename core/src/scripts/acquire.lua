@@ -1,6 +1,6 @@
 -- Takes the lock, or else joins its queue (`listening` is "sub" or "poll") or leaves it ("no"). `seat` is the caller's
 -- entry up to its id, or empty. Returns the fence, or {the entry's number or 0, the holder's ms left, the holder}.
-local listening, seat = string.match(ARGV[3], '^(%S+) (.*)$')
+local listening, seat = string.match(ARGV[3], '^(%S+) (.*)')
 local entry = seat .. id
 
 if redis.call('EXISTS', gone) == 1 then
@@ -21,10 +21,17 @@ local number = 0
 if listening ~= 'no' then
   local now = clock()
   number = next_fence(now)
-  if redis.call('ZADD', queue, 'NX', number, entry) == 0 then
+  local inbox, added = string.match(seat, '^%S+ %d+ (%S+)'), redis.call('ZADD', queue, 'NX', number, entry) == 1
+  if not added then
     number = tonumber(redis.call('ZSCORE', queue, entry))
   end
-  beat(now, string.match(seat, '(%S+) $'), listening)
+  if added and listening == 'sub' then
+    -- A new entry is its own heartbeat. An old one must not vouch for a client whose connection is gone.
+    redis.call('ZREM', queue, 'poll ' .. inbox)
+  else
+    beat(now, inbox, listening)
+  end
+  redis.call('PEXPIRE', queue, '30000')
 elseif seat ~= '' then
   leave(entry)
 end

@@ -1,6 +1,6 @@
 -- Shared by the scripts that can grant a lock. Their keys start with the lock, its queue and its slot's fence counter.
 -- The functions that every grant runs read KEYS and ARGV themselves: a captured local costs an allocation on each call.
-local lock, queue, fence = KEYS[1], KEYS[2], KEYS[3]
+local lock, queue = KEYS[1], KEYS[2]
 
 -- Redis's time in microseconds, as digits: Lua's own conversion to text would garble so large a number.
 local function clock()

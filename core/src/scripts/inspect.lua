@@ -6,6 +6,6 @@ return {
   value,
   value and holder_of(value, owner),
   redis.call('PTTL', lock),
-  redis.call('ZCOUNT', queue, '0', '+inf'),
+  redis.call('ZCOUNT', queue, '0', '(8e15'),
   redis.call('HMGET', record, 'tick', 'by', 'started', 'ended', 'outcome'),
 }

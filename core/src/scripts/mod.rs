@@ -14,11 +14,11 @@ macro_rules! script {
     };
 }
 
-pub(crate) static ACQUIRE: Script = script!("acquire" after "fence", "grant", "uncontended", "owns", "queue");
-pub(crate) static CLAIM: Script = script!("claim" after "fence", "grant", "owns", "queue", "record");
-pub(crate) static RECHECK: Script = script!("recheck" after "fence", "holder", "queue");
+pub(crate) static ACQUIRE: Script = script!("acquire" after "fence", "grant", "uncontended", "owns", "serve", "queue");
+pub(crate) static CLAIM: Script = script!("claim" after "fence", "grant", "owns", "serve", "record");
+pub(crate) static RECHECK: Script = script!("recheck" after "fence", "holder", "serve", "queue");
 pub(crate) static RENEW: Script = script!("renew" after "owns");
 pub(crate) static RELEASE: Script =
-    script!("release" after "plain_release", "fence", "queue", "owns", "holder", "record");
+    script!("release" after "plain_release", "fence", "serve", "plain_hand_over", "queue", "owns", "holder", "record");
 pub(crate) static INSPECT: Script = script!("inspect" after "holder");
-pub(crate) static REVOKE: Script = script!("revoke" after "fence", "queue");
+pub(crate) static REVOKE: Script = script!("revoke" after "fence", "serve");

@@ -6,9 +6,10 @@ local inbox, listening, oldest = ARGV[1], ARGV[2], ARGV[3]
 local now = clock()
 local holder = redis.call('GET', lock)
 -- Lapsed heartbeats go first: a script that starts by deleting may go on when Redis is out of memory.
-redis.call('ZREMRANGEBYSCORE', queue, string.format('-%.0f', now / 1000 - HEARTBEAT_MS), '(0')
-if first_waiters('1')[1] then
+redis.call('ZREMRANGEBYSCORE', queue, '8e15', string.format('800%.0f', now / 1000 - 4000))
+if redis.call('EXISTS', queue) == 1 then
   beat(now, inbox, listening)
+  redis.call('PEXPIRE', queue, '30000')
 end
 holder = holder and holder_of(holder, owner) or serve() or ''
 return {tonumber(redis.call('ZSCORE', queue, oldest) or 0), redis.call('PTTL', lock), string.sub(holder, 1, 400)}

@@ -2,11 +2,6 @@
 -- `outcome` is how a tick's run ended, or "undo" for a grant that never reached its caller.
 -- A `marker_ms` above 0 leaves a marker: it refuses a late acquire, and answers a repeated release by token.
 -- Returns 1 if the lock was ours, -1 if it was revoked, else 0.
-if freed then
-  serve()
-  return 1
-end
-
 local gone, owner, hold, record = KEYS[4], KEYS[5], KEYS[6], KEYS[7]
 local id, token, outcome, marker_ms, entry = ARGV[1], ARGV[2] or '', ARGV[3], ARGV[4] or '0', ARGV[5] or ''
 
@@ -34,10 +29,10 @@ if ours then
   if not free then
     redis.call('SET', lock, 'onelock:min-hold', 'PX', kept_ms)
     -- The first waiter asks again, and so learns of the earlier expiry.
-    local first = first_waiters('1')[1]
+    local first = redis.call('ZRANGE', queue, '0', '0')[1]
     if first then
-      local _, inbox, waiter = parse(first)
-      redis.pcall('PUBLISH', channel(inbox), '0 0 ' .. waiter)
+      local _, _, waiter, notices = parse(first)
+      redis.pcall('PUBLISH', notices, '0 0 ' .. waiter)
     end
   end
 end

@@ -118,6 +118,29 @@ fn a_killed_waiter_delays_the_next_by_less_than_100_ms() {
 }
 
 #[test]
+fn a_client_that_once_polled_is_passed_over_when_its_subscriber_is_gone() {
+    let site = Site::unprefixed();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    // Behind another's entry, its beat from before the subscription outlives its first wait.
+    let patient = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 1);
+    site.wait_subscribed(1);
+    proxy.always("recheck", Fault::Drop);
+    assert!(locks.acquire("job", &defaults().wait(ms(100))).is_err());
+    site.wait_subscribed(2);
+    let _doomed = ask(&locks, "job", defaults().wait(ms(3000)));
+    site.wait_queued("job", 2);
+    proxy.set_rule(|_| Fault::Drop);
+    proxy.cut();
+    eventually("its subscriber is gone", || site.deployment.query::<Vec<String>>(&["PUBSUB", "CHANNELS"]).len() == 1);
+
+    holder.release().unwrap();
+    granted(patient).release().unwrap();
+    assert_eq!(site.value("job"), None);
+}
+
+#[test]
 fn a_frozen_waiter_delays_the_next_by_less_than_6_s() {
     let delay = delay_behind_a_waiter(|mut first| {
         first.process.freeze();

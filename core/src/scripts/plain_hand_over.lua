@@ -1,0 +1,4 @@
+if plainly_ours then
+  return serve() and 1 or redis.call('DEL', lock)
+end
+

@@ -1,0 +1,49 @@
+-- The queue is a sorted set. A waiter is "<mode> <hand-over ms> <inbox> <id>", scored by a number that never repeats and
+-- is the microsecond of its joining. That keeps it alive for 4 s, and after that its client's heartbeat does: "sub <inbox>"
+-- or "poll <inbox>", scored by "800" and the millisecond of the last beat, which puts it behind every waiter.
+
+-- The hand-over time, inbox, id and channel of a waiter.
+local function parse(entry)
+  local hand_over_ms, inbox, id = string.match(entry, '^%S+ (%d+) (%S+) (.+)')
+  return hand_over_ms, inbox, id, string.match(KEYS[3], '^(.*){') .. 'inbox:' .. inbox
+end
+
+-- A queue that is left with only heartbeats is deleted, so one that exists always starts with a waiter.
+local function tidy()
+  local first = redis.call('ZRANGE', KEYS[2], '0', '0')[1]
+  if first and not string.find(first, '^%S+ %d+ ') then
+    redis.call('DEL', KEYS[2])
+  end
+end
+
+-- Hands the lock to the first live waiter, and returns its id. Returns false, and leaves the lock as it is, where nobody
+-- is waiting or the turn is that of `me`.
+local function serve(me)
+  local queue, now = KEYS[2], nil
+  while true do
+    local first = redis.call('ZPOPMIN', queue)
+    if not first[1] then
+      return false
+    end
+    local hand_over_ms, inbox, waiter, notices = parse(first[1])
+    now = now or clock()
+    -- This is settled before the notice goes out, and a notice is never taken back: PUBLISH also reaches other nodes,
+    -- whose subscribers it does not count. Where pub/sub is denied, the waiter's recheck finds the lock.
+    local connected = redis.pcall('PUBSUB', 'NUMSUB', notices)[2] ~= 0
+    local alive = connected and now - first[2] < 4e6
+    if not alive then
+      local beats = redis.call('ZMSCORE', queue, 'poll ' .. inbox, 'sub ' .. inbox)
+      alive = now / 1000 - ((beats[1] or connected and beats[2] or 8e15) - 8e15) < 4000
+    end
+    tidy()
+    if waiter == me then
+      return false
+    elseif alive then
+      local granted = next_fence(now)
+      redis.call('SET', KEYS[1], waiter, 'PX', hand_over_ms)
+      redis.pcall('PUBLISH', notices, first[2] .. ' ' .. granted .. ' ' .. waiter)
+      return waiter
+    end
+  end
+end
+
