@@ -8,7 +8,7 @@ use crate::{
     Error, Lease, Result,
     attempt::Attempt,
     clock::Moment,
-    io::{Failure, Reactor, Role},
+    io::{Failure, Joined, Reactor, Role},
     lease::Granted,
     operate::Holder,
     scripts,
@@ -45,8 +45,8 @@ enum Reply {
     Taken(Standing),
 }
 
-pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result<Acquired> {
-    let (limit, inbox) = match patience {
+pub(crate) async fn acquire(attempt: &mut Attempt, patience: &Patience) -> Result<Acquired> {
+    let (limit, inbox) = match *patience {
         Patience::Queue { wait } if !wait.is_zero() => {
             let pool = &attempt.engine.transport.pool;
             let inbox = pool.reactor(Role::Subscriber).await?;
@@ -70,7 +70,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: Patience) -> Result
                 attempt.present = standing.number != 0;
                 match joining.filter(|_| attempt.present) {
                     Some(inbox) => place.get_or_insert_with(|| Place::new(attempt, inbox)).stand(standing),
-                    None if attempt.pause(patience, made).await => continue,
+                    None if attempt.pause(*patience, made).await => continue,
                     None => {
                         attempt.engine.hub.busy.add();
                         return Ok(Acquired::Busy { holder: standing.holder, attempts: made });
@@ -105,7 +105,7 @@ async fn ask(attempt: &Attempt, inbox: Option<&Arc<Reactor>>) -> Result<Reply, F
         Some(_) if subscribed => "sub",
         Some(_) => "poll",
     };
-    let request = claim.asking(&scripts::ACQUIRE, &[listening, " ", &attempt.seat].concat());
+    let request = claim.asking(&scripts::ACQUIRE, Joined([listening, " ", &attempt.seat]));
     let answer = attempt.ask(&request, |reply| matches!(reply, Value::BulkString(_))).await?;
     Ok(match answer.value {
         fence @ Value::BulkString(_) => Reply::Granted { fence: from_redis_value(fence)?, sent: answer.sent },

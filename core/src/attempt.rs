@@ -58,7 +58,7 @@ impl Attempt {
     pub(crate) async fn ask(&self, request: &Request, grants: fn(&Value) -> bool) -> Result<Answer, Failure> {
         let transport = &self.engine.transport;
         transport
-            .run(Errand { grants: Some(grants), ..transport.errand(self.claim.keys.slot, request, &self.claim.doubt) })
+            .run(&Errand { grants: Some(grants), ..transport.errand(self.claim.keys.slot, request, &self.claim.doubt) })
             .await
     }
 

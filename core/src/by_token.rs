@@ -66,7 +66,7 @@ async fn push(engine: &Engine, keys: &Keys, token: &str, duration: Duration) -> 
     let grants: Option<fn(&Value) -> bool> = writes.then_some(|reply| verdict(reply).is_ok());
     let answer = engine
         .transport
-        .run(Errand { grants, ..engine.transport.errand(keys.slot, &request, &Doubt::default()) })
+        .run(&Errand { grants, ..engine.transport.errand(keys.slot, &request, &Doubt::default()) })
         .await?;
     Ok(verdict(&answer.value).is_ok())
 }

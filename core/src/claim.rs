@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use redis::ToRedisArgs;
+
 use crate::{
     clock::millis,
     id::Id,
@@ -46,7 +48,7 @@ impl Claim {
 
     /// A call of `acquire` or `claim`, which each have their own `manner`. Redis pays for each argument and each byte,
     /// so the common call has few.
-    pub(crate) fn asking(&self, script: &'static Script, manner: &str) -> Request {
+    pub(crate) fn asking(&self, script: &'static Script, manner: impl ToRedisArgs) -> Request {
         let count = if self.is_plain() { 4 } else { 6 + usize::from(self.scheduled) };
         let mut request = lock_call(script, &self.keys, self.id.uuid_text(), count);
         request.command.arg(self.id.as_str()).arg(millis(self.terms.expiry())).arg(manner);

@@ -62,12 +62,12 @@ impl Client {
     /// Takes a lock, waiting in turn behind those who asked before.
     pub async fn acquire(&self, name: &str, options: &LockOptions) -> Result<Lease> {
         let patience = Patience::to_acquire(options);
-        self.take(name, options, patience).await?.or_busy(name, patience)
+        self.take(name, options, &patience).await?.or_busy(name, patience)
     }
 
     /// Takes a lock if it is free and nobody is waiting for it.
     pub async fn try_acquire(&self, name: &str, options: &LockOptions) -> Result<Option<Lease>> {
-        Ok(match self.take(name, options, Patience::NONE).await? {
+        Ok(match self.take(name, options, &Patience::NONE).await? {
             Acquired::Lease(lease) => Some(lease),
             Acquired::Busy { .. } => None,
         })
@@ -172,13 +172,12 @@ impl Client {
         called.await.map_err(|error| error.about(name))
     }
 
-    async fn take(&self, name: &str, options: &LockOptions, patience: Patience) -> Result<Acquired> {
-        let taken = async {
-            let engine = self.engine()?;
-            let mut attempt = Attempt::new(engine.clone(), name, options, false)?;
-            engine.while_open(pin!(acquire(&mut attempt, patience))).await
-        };
-        taken.await.map_err(|error| error.about(name))
+    async fn take(&self, name: &str, options: &LockOptions, patience: &Patience) -> Result<Acquired> {
+        let about = |error: Error| error.about(name);
+        let engine = self.engine().map_err(about)?;
+        let mut attempt = Attempt::new(engine.clone(), name, options, false).map_err(about)?;
+        // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
+        engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await.map_err(about)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Where a lock and its helpers are stored.
 
-use redis::{RedisWrite, ToRedisArgs};
-use std::{io::Write, sync::Arc};
+use std::sync::Arc;
 
-use crate::{Error, Result, error::Quoted};
+use redis::{RedisWrite, ToRedisArgs};
+
+use crate::{Error, Result, error::Quoted, io::Joined};
 
 const LONGEST_NAME: usize = 65_536;
 const LONGEST_PREFIX: usize = 1_024;
@@ -74,10 +75,7 @@ impl ToRedisArgs for Helper<'_> {
         let Self(keys, kind, rest) = *self;
         let mut digits = itoa::Buffer::new();
         let tag = digits.format(TAGS[usize::from(keys.slot)]);
-        let mut key = out.writer_for_next_arg();
-        for part in [&keys.lock[..keys.prefix_len.into()], HELPER, tag, "}:", kind, rest] {
-            key.write_all(part.as_bytes()).expect("a command is written to memory");
-        }
+        Joined([&keys.lock[..keys.prefix_len.into()], HELPER, tag, "}:", kind, rest]).write_redis_args(out);
     }
 }
 

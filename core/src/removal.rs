@@ -26,13 +26,13 @@ const MARKER: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_millis(200);
 
 /// Once made it is carried out: dropped unfinished, it goes on in the background until `give_up`.
-pub(crate) struct Removal(Option<Job>);
+pub(crate) struct Removal(Option<Arc<Job>>);
 
 struct Job {
     engine: Arc<Engine>,
     claim: Arc<Claim>,
     request: Request,
-    doubt: Arc<Doubt>,
+    doubt: Doubt,
     give_up: Moment,
 }
 
@@ -41,33 +41,29 @@ impl Removal {
     pub(crate) fn release(engine: Arc<Engine>, claim: Arc<Claim>, outcome: Outcome, expiry: Moment) -> Self {
         let marked = claim.doubt.unanswered();
         let give_up = if marked { expiry.max(Moment::now() + MARKER / 2) } else { expiry };
-        Self::new(engine, claim, (outcome.as_str(), marked, ""), give_up)
+        Self::new(Self::request(&claim, outcome.as_str(), marked, ""), engine, claim, give_up)
     }
 
     /// Undoes whatever an acquire did: its lock, its tick and its `entry` in the queue.
     pub(crate) fn undo(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
         let (marked, give_up) = (claim.doubt.unanswered(), Moment::now() + claim.terms.expiry().max(MARKER / 2));
-        Self::new(engine, claim, ("undo", marked, entry), give_up)
+        Self::new(Self::request(&claim, "undo", marked, entry), engine, claim, give_up)
     }
 
     /// The same for a waiter whose call is still running, and must not get back in.
     pub(crate) fn bar(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
-        Self::new(engine, claim, ("undo", true, entry), Moment::now() + MARKER / 2)
+        Self::new(Self::request(&claim, "undo", true, entry), engine, claim, Moment::now() + MARKER / 2)
     }
 
     /// Leaves only the marker, for a grant that may end by its token or its expiry and so get no release of its own.
     pub(crate) fn mark(engine: Arc<Engine>, claim: Arc<Claim>) -> Self {
         let request =
             cmd("SET").arg(claim.keys.gone(claim.id.uuid_text())).arg("").arg("PX").arg(millis(MARKER)).into();
-        Self::of(engine, claim, request, Moment::now() + MARKER / 2)
+        Self::new(request, engine, claim, Moment::now() + MARKER / 2)
     }
 
-    fn new(
-        engine: Arc<Engine>,
-        claim: Arc<Claim>,
-        (outcome, marked, entry): (&str, bool, &str),
-        give_up: Moment,
-    ) -> Self {
+    /// `marked` leaves the marker, and `entry` is a member of the queue to take out, or empty.
+    fn request(claim: &Claim, outcome: &str, marked: bool, entry: &str) -> Request {
         let plain = claim.is_plain() && !marked && entry.is_empty();
         let mut request = lock_call(&scripts::RELEASE, &claim.keys, claim.id.uuid_text(), if plain { 3 } else { 7 });
         request.command.arg(claim.id.as_str());
@@ -75,12 +71,12 @@ impl Removal {
             let marker_ms = if marked { millis(MARKER) } else { 0 };
             request.command.arg(claim.token.as_deref().unwrap_or_default()).arg(outcome).arg(marker_ms).arg(entry);
         }
-        Self::of(engine, claim, request, give_up)
+        request
     }
 
-    fn of(engine: Arc<Engine>, claim: Arc<Claim>, request: Request, give_up: Moment) -> Self {
+    fn new(request: Request, engine: Arc<Engine>, claim: Arc<Claim>, give_up: Moment) -> Self {
         engine.removals.fetch_add(1, Ordering::SeqCst);
-        Self(Some(Job { engine, claim, request, doubt: Arc::default(), give_up }))
+        Self(Some(Arc::new(Job { engine, claim, request, doubt: Doubt::default(), give_up })))
     }
 
     /// Tries for the client's timeout, and leaves the rest to the background. Says why, if the lock was not ours.
@@ -108,15 +104,14 @@ impl Removal {
 
     /// Returns once the request is on the caller's connection, where the caller's next request follows it in order.
     pub(crate) async fn post(self) {
-        let Some(job) = &self.0 else { return };
-        let (background, doubt) = (job.engine.background.clone(), job.doubt.clone());
+        let Some(job) = self.0.clone() else { return };
         let mut run = Box::pin(self.run());
         let finished = poll_fn(|cx| match run.as_mut().poll(cx) {
-            Poll::Pending if !doubt.unanswered() => Poll::Pending,
+            Poll::Pending if !job.doubt.unanswered() => Poll::Pending,
             polled => Poll::Ready(polled.is_ready()),
         });
         if !finished.await {
-            background.spawn(async { _ = run.await });
+            job.engine.background.spawn(async { _ = run.await });
         }
     }
 }
@@ -124,10 +119,10 @@ impl Removal {
 impl Job {
     async fn send(&self) -> Result<Value, Failure> {
         let transport = &self.engine.transport;
-        Ok(transport.run(transport.errand(self.claim.keys.slot, &self.request, &self.doubt)).await?.value)
+        Ok(transport.run(&transport.errand(self.claim.keys.slot, &self.request, &self.doubt)).await?.value)
     }
 
-    async fn persist(self) {
+    async fn persist(self: Arc<Self>) {
         // One try even past the expiry, for the sake of the tick's record.
         while self.send().await.is_err() && Moment::now() < self.give_up {
             self.engine.background.sleep(RETRY).await;

@@ -27,5 +27,5 @@ pub use driver::Driver;
 pub(crate) use failure::{Failure, Trouble};
 #[cfg(all(feature = "tokio", unix))]
 pub(crate) use on_tokio::Runtimes;
-pub(crate) use pipeline::{Request, Script};
+pub(crate) use pipeline::{Joined, Request, Script};
 pub(crate) use reactor::Reactor;

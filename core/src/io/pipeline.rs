@@ -5,12 +5,13 @@
 
 use std::{
     collections::VecDeque,
+    io::Write,
     sync::{Arc, OnceLock},
     task::{Context, Poll, Waker},
     time::Duration,
 };
 
-use redis::{Arg, Cmd, Value, cmd};
+use redis::{Arg, Cmd, RedisWrite, ToRedisArgs, Value, cmd};
 
 use super::Failure;
 use crate::{clock::millis, sync::Mutex};
@@ -45,6 +46,18 @@ pub(crate) struct Request {
 impl From<&mut Cmd> for Request {
     fn from(command: &mut Cmd) -> Self {
         Self { command: command.take(), script: None }
+    }
+}
+
+/// One argument, written straight into a command from its parts.
+pub(crate) struct Joined<'a, const N: usize>(pub [&'a str; N]);
+
+impl<const N: usize> ToRedisArgs for Joined<'_, N> {
+    fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
+        let mut argument = out.writer_for_next_arg();
+        for part in self.0 {
+            argument.write_all(part.as_bytes()).expect("a command is written to memory");
+        }
     }
 }
 

@@ -127,7 +127,7 @@ impl State {
         let grants: Option<fn(&Value) -> bool> = (!ttl.is_zero()).then_some(|reply| verdict(reply).is_ok());
         let answer = engine
             .transport
-            .run(Errand { slot: self.claim.keys.slot, request: &request, grants, patience, doubt: &doubt })
+            .run(&Errand { slot: self.claim.keys.slot, request: &request, grants, patience, doubt: &doubt })
             .await?;
         match verdict(&answer.value) {
             Ok(()) => {

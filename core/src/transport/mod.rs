@@ -83,16 +83,16 @@ impl Transport {
 
     /// Runs a request whose unknown outcome needs no clean-up.
     pub(crate) async fn query(&self, slot: u16, request: &Request) -> Result<Answer, Failure> {
-        self.run(self.errand(slot, request, &Doubt::default())).await
+        self.run(&self.errand(slot, request, &Doubt::default())).await
     }
 
-    pub(crate) async fn run(&self, errand: Errand<'_>) -> Result<Answer, Failure> {
+    pub(crate) async fn run(&self, errand: &Errand<'_>) -> Result<Answer, Failure> {
         let mut budget = errand.patience * 2;
         let mut backoff = Duration::ZERO;
         let mut cause = None;
         loop {
             let (started, patience, line) = (Moment::now(), errand.patience.min(budget), Mutex::new(None));
-            let exchange = async { Some(self.exchange(&errand, &line).await) };
+            let exchange = async { Some(self.exchange(errand, &line).await) };
             match future::or(exchange, self.watch(started, patience, &line)).await {
                 Some(Ok(answer)) => return Ok(answer),
                 Some(Err(failure)) if !failure.passes() => return Err(failure),
