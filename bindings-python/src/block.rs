@@ -30,7 +30,7 @@ pub fn enter<T>(manager: &Value<'_>, enter: impl FnOnce() -> PyResult<T>) -> PyR
 /// Leaves the innermost block of `manager`, and gives its lease if that is now to be released.
 fn close<'py>(manager: &Value<'py>) -> PyResult<Option<Bound<'py, BaseLease>>> {
     let lease: Option<Bound<'_, BaseLease>> = manager.call_method0(intern!(manager.py(), "_close_block"))?.extract()?;
-    lease.as_ref().map(BaseLease::_restore_current).transpose()?;
+    lease.as_ref().map(BaseLease::restore_current).transpose()?;
     Ok(lease)
 }
 

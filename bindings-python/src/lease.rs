@@ -1,19 +1,20 @@
 //! What blocking and async leases share, and which of them is current.
 
+use std::mem;
 use std::sync::{Arc, Mutex};
 
 use onelock::host::{Grant, HostLease};
 use onelock::{LeaseHandle, Outcome};
 use pyo3::exceptions::PyTypeError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyType};
 
 use crate::errors::OrRaise;
+use crate::interrupter::Interrupter;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
-use crate::{arguments, block, locked};
+use crate::{Value, arguments, block, locked};
 
 /// Which of the two lease classes a caller gets.
 #[derive(Clone, Copy)]
@@ -22,16 +23,19 @@ pub enum Style {
     Async,
 }
 
-fn current(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
-    static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let make = || py.import("contextvars")?.call_method1("ContextVar", ("onelock.current_lease",)).map(Bound::unbind);
-    Ok(CURRENT.get_or_try_init(py, make)?.bind(py))
+/// The `get` and `set` of the context variable that holds the current lease.
+fn current(py: Python<'_>) -> PyResult<&(Py<PyAny>, Py<PyAny>)> {
+    static CURRENT: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
+    CURRENT.get_or_try_init(py, || {
+        let variable = py.import("contextvars")?.call_method1("ContextVar", ("onelock.current_lease",))?;
+        Ok((variable.getattr("get")?.unbind(), variable.getattr("set")?.unbind()))
+    })
 }
 
 /// The lease of the innermost block in this context, or `None`.
 #[pyfunction]
 pub fn current_lease(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-    current(py)?.call_method1(intern!(py, "get"), (py.None(),))
+    current(py)?.0.bind(py).call1((py.None(),))
 }
 
 /// What `Lease` and `AsyncLease` share. Nothing here does I/O.
@@ -40,9 +44,14 @@ pub struct BaseLease {
     lease: Arc<HostLease>,
     /// What was current before this lease's block began.
     outer: Mutex<Option<Py<PyAny>>>,
+    interrupter: Mutex<Option<Interrupter>>,
 }
 
 impl BaseLease {
+    fn of(lease: Arc<HostLease>) -> Self {
+        Self { lease, outer: Mutex::default(), interrupter: Mutex::default() }
+    }
+
     pub fn accept(py: Python<'_>, grant: Grant, style: Style) -> PyResult<Bound<'_, PyAny>> {
         static BLOCKING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         static ASYNC: PyOnceLock<Py<PyType>> = PyOnceLock::new();
@@ -50,11 +59,31 @@ impl BaseLease {
             Style::Blocking => BLOCKING.import(py, "onelock._lease", "Lease")?,
             Style::Async => ASYNC.import(py, "onelock._async_lease", "AsyncLease")?,
         };
-        class.call1((Self { lease: Arc::new(grant.accept()), outer: Mutex::default() },))
+        class.call1((Self::of(Arc::new(grant.accept())),))
     }
 
     pub fn share(&self) -> Arc<HostLease> {
         self.lease.clone()
+    }
+
+    pub fn make_current(slf: &Bound<'_, Self>) -> PyResult<()> {
+        let py = slf.py();
+        let outer = current_lease(py)?;
+        if !outer.is(slf) {
+            let _replaced = locked(&slf.get().outer).replace(outer.unbind());
+            current(py)?.1.call1(py, (slf,))?;
+        }
+        Ok(())
+    }
+
+    /// Uses no `ContextVar.reset`, which fails when a block is left in another context than it began in.
+    pub fn restore_current(slf: &Bound<'_, Self>) -> PyResult<()> {
+        let py = slf.py();
+        let outer = locked(&slf.get().outer).take();
+        if current_lease(py)?.is(slf) {
+            current(py)?.1.call1(py, (outer,))?;
+        }
+        Ok(())
     }
 
     pub fn handle(&self) -> LeaseHandle {
@@ -66,7 +95,7 @@ impl BaseLease {
 impl BaseLease {
     #[new]
     fn new(same_as: &Self) -> Self {
-        Self { lease: same_as.lease.clone(), outer: Mutex::default() }
+        Self::of(same_as.share())
     }
 
     /// The lock's name, without the client's prefix.
@@ -106,7 +135,7 @@ impl BaseLease {
     }
 
     /// Raises `Lost` unless the lease is held.
-    fn check(&self, py: Python<'_>) -> PyResult<()> {
+    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
         self.lease.check().or_raise(py)
     }
 
@@ -115,7 +144,7 @@ impl BaseLease {
         Ok(Operation::new(async move { lease.extend(duration).await.map(|()| Reply::Nothing) }))
     }
 
-    fn _lost(&self) -> Operation {
+    pub fn _lost(&self) -> Operation {
         let lost = self.lease.lost();
         Operation::new(async move { Ok(lost.await.map_or(Reply::Nothing, Reply::Loss)) })
     }
@@ -131,28 +160,24 @@ impl BaseLease {
         })
     }
 
-    pub fn _make_current(slf: &Bound<'_, Self>) -> PyResult<()> {
-        let py = slf.py();
-        let outer = current_lease(py)?;
-        if !outer.is(slf) {
-            let _replaced = locked(&slf.get().outer).replace(outer.unbind());
-            current(py)?.call_method1(intern!(py, "set"), (slf,))?;
-        }
-        Ok(())
+    /// Begins a block, or releases the lease if that fails.
+    pub fn _begin_block(slf: &Bound<'_, Self>, cancel_on_lost: bool) -> PyResult<()> {
+        let this = slf.get();
+        let interrupter = cancel_on_lost.then(|| Interrupter::start(slf.py(), this)).transpose();
+        let interrupter = interrupter.inspect_err(|_| drop(this.lease.finish(Outcome::Failed)))?;
+        let _replaced = mem::replace(&mut *locked(&this.interrupter), interrupter);
+        Self::make_current(slf)
     }
 
-    /// Uses no `ContextVar.reset`, which fails when a block is left in another context than it began in.
-    pub fn _restore_current(slf: &Bound<'_, Self>) -> PyResult<()> {
-        let py = slf.py();
-        let outer = locked(&slf.get().outer).take();
-        if current_lease(py)?.is(slf) {
-            current(py)?.call_method1(intern!(py, "set"), (outer,))?;
-        }
-        Ok(())
+    /// Ends an async block without a release. Gives the loss, if it alone is why the block ends with `kind`.
+    fn _end_block(slf: &Bound<'_, Self>, kind: &Value<'_>) -> PyResult<Option<Py<PyAny>>> {
+        let interrupter = locked(&slf.get().interrupter).take();
+        Self::restore_current(slf)?;
+        interrupter.map_or(Ok(None), |interrupter| interrupter.stop(kind))
     }
 
     fn _enter<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
-        block::enter(slf, || Self::_make_current(slf).map(|()| slf.clone()))
+        block::enter(slf, || Self::make_current(slf).map(|()| slf.clone()))
     }
 
     fn _close_block(slf: Py<Self>) -> Py<Self> {

@@ -7,6 +7,7 @@ mod arguments;
 mod block;
 mod engine;
 mod errors;
+mod interrupter;
 mod lease;
 mod operation;
 mod pump;

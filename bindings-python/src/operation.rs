@@ -90,6 +90,18 @@ impl Operation {
         }
     }
 
+    /// Has `pump` call `callback(self)` at the end. False, with no call, if that is now.
+    pub fn start_on(slf: &Bound<'_, Self>, callback: Py<PyAny>, pump: &Arc<Shared>) -> PyResult<bool> {
+        let id = pump.next_id();
+        let work = slf.get().begin(State::Running { pump: Arc::downgrade(pump), id, event_loop: None })?;
+        // The listener goes first, because another thread may be turning the pump.
+        locked(&pump.listeners).insert(id, Listener { operation: slf.clone().unbind(), callback, context: None });
+        let Some(answer) = pump.driver.start(id, work) else { return Ok(true) };
+        pump.take_listener(id);
+        slf.get().finish(answer);
+        Ok(false)
+    }
+
     /// Starts the work on the running loop. False if it finished at once.
     fn start_on_loop(&self, py: Python<'_>) -> PyResult<bool> {
         let event_loop = running_loop(py)?;
@@ -122,30 +134,23 @@ impl Operation {
         }
     }
 
-    /// Has `pump`, or else the running loop, call `callback(self)` at the end. False, with no call, if that is now.
+    /// `start_on`, with the running loop's pump by default.
     #[pyo3(signature = (callback, pump = None, /))]
     fn start(slf: &Bound<'_, Self>, callback: Py<PyAny>, pump: Option<&Pump>) -> PyResult<bool> {
         let pump = match pump {
             Some(pump) => pump.shared.clone(),
             None => Shared::of_loop(&running_loop(slf.py())?)?,
         };
-        let id = pump.next_id();
-        let work = slf.get().begin(State::Running { pump: Arc::downgrade(&pump), id, event_loop: None })?;
-        // The listener goes first, because another thread may be turning the pump.
-        locked(&pump.listeners).insert(id, Listener { operation: slf.clone().unbind(), callback, context: None });
-        let Some(answer) = pump.driver.start(id, work) else { return Ok(true) };
-        pump.take_listener(id);
-        slf.get().finish(answer);
-        Ok(false)
+        Self::start_on(slf, callback, &pump)
     }
 
     /// The value of an operation that was started and has finished.
-    fn take<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
+    pub fn take<'py>(&self, py: Python<'py>) -> PyResult<Value<'py>> {
         self.conclude(py, Style::Blocking)
     }
 
     /// Cancels the operation if its value has not been taken.
-    fn close(&self) {
+    pub fn close(&self) {
         self.abandon(State::Spent);
     }
 
@@ -237,7 +242,7 @@ fn out_of_turn() -> PyErr {
     PyRuntimeError::new_err("a onelock operation can be run only once, by one caller")
 }
 
-fn running_loop(py: Python<'_>) -> PyResult<Value<'_>> {
+pub fn running_loop(py: Python<'_>) -> PyResult<Value<'_>> {
     static GET_RUNNING_LOOP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     GET_RUNNING_LOOP.import(py, "asyncio", "get_running_loop")?.call0()
 }

@@ -112,7 +112,7 @@ impl Levels {
         block::enter(slf, || {
             let lease = this._descend(&Bound::new(py, this.request.get()._take(py)?)?)?;
             if this._depth(py)? == 1 {
-                BaseLease::_make_current(&lease)?;
+                BaseLease::make_current(&lease)?;
             }
             Ok(lease)
         })

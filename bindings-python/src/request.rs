@@ -72,9 +72,10 @@ impl Request {
         })
     }
 
-    fn _open_block(&self, lease: &Bound<'_, BaseLease>) -> PyResult<()> {
+    fn _open_block(&self, lease: &Bound<'_, BaseLease>, cancel_on_lost: bool) -> PyResult<()> {
+        BaseLease::_begin_block(lease, cancel_on_lost)?;
         locked(&self.open).push(lease.clone().unbind());
-        BaseLease::_make_current(lease)
+        Ok(())
     }
 
     /// The lease of the block that is being left. In doubt it is the oldest, which frees no lock under a running block.
@@ -92,7 +93,7 @@ impl Request {
         let (py, this) = (slf.py(), slf.get());
         block::enter(slf, || {
             let lease = Operation::wait(&Bound::new(py, this._take(py)?)?)?.cast_into()?;
-            this._open_block(&lease)?;
+            this._open_block(&lease, false)?;
             Ok(lease)
         })
     }
@@ -124,7 +125,7 @@ impl Attempt {
             let taken = Operation::wait(&Bound::new(py, this.request.get()._take(py)?)?)?;
             if let Ok(lease) = taken.cast::<BaseLease>() {
                 *locked(&this.lease) = Some(lease.clone().unbind());
-                BaseLease::_make_current(lease)?;
+                BaseLease::make_current(lease)?;
             }
             Ok(taken)
         })
@@ -141,6 +142,6 @@ impl Attempt {
 
     /// Ends the block without a release.
     fn keep(&self, py: Python<'_>) -> PyResult<()> {
-        self._close_block().map_or(Ok(()), |lease| BaseLease::_restore_current(lease.bind(py)))
+        self._close_block().map_or(Ok(()), |lease| BaseLease::restore_current(lease.bind(py)))
     }
 }

@@ -231,3 +231,20 @@ async def test_closing_an_async_generator_releases(alocks, redis):
     await anext(generator)
     await generator.aclose()
     await eventually(lambda: redis("GET", "a") is None)
+
+
+def test_a_task_that_is_abandoned_with_its_loop_leaves_its_block(alocks, redis):
+    loop = asyncio.new_event_loop()
+
+    async def hold():
+        async with alocks.lock("a"):
+            loop.stop()
+            await loop.create_future()
+
+    task = loop.create_task(hold())
+    loop.run_forever()
+    loop.close()
+    assert alocks.stats().held == 1
+    del task
+    gc.collect()
+    until(lambda: redis.leftovers() == [])

@@ -13,7 +13,6 @@ async def run_under(lease: AsyncLease, work: Callable[[], object], cancel_on_los
     """Calls `work`, and releases the lease once its result has settled."""
     lease._begin_block(cancel_on_lost)
     try:
-        lease._make_current()
         result = work()
         if inspect.isawaitable(result):
             result = await result

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -19,36 +17,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Interrupter:
-    """Cancels the running task when a lease is lost, the way `asyncio.timeout` does when its time is up."""
-
-    __slots__ = ("_cancelling", "_loss", "_task", "_watch")
-
-    def __init__(self, lease: AsyncLease) -> None:
-        task = asyncio.current_task()
-        if task is None:
-            raise RuntimeError("cancel_on_lost needs a task to cancel")
-        self._task = task
-        if sys.version_info >= (3, 11):
-            self._cancelling = task.cancelling()
-        self._loss: Lost | None = None
-        self._watch = lease._lost()
-        if not self._watch.start(self._interrupt):
-            lease.check()
-
-    def _interrupt(self, watch: _native.Operation[Lost | None, Any]) -> None:
-        self._loss = watch.take()
-        if self._loss is not None:
-            self._task.cancel()
-
-    def stop(self, kind: object) -> Lost | None:
-        """Ends the watch. Returns the loss, if it alone is why the block ends with `kind`."""
-        self._watch.close()
-        if self._loss is None or (sys.version_info >= (3, 11) and self._task.uncancel() > self._cancelling):
-            return None
-        return self._loss if kind is asyncio.CancelledError else None
-
-
 class AsyncLease(_native.BaseLease):
     """One grant of a lock. It belongs to no task or loop, and garbage collection never releases it.
 
@@ -56,9 +24,7 @@ class AsyncLease(_native.BaseLease):
     """
 
     __module__ = "onelock"
-    __slots__ = ("__weakref__", "_interrupter")
-
-    _interrupter: Interrupter | None
+    __slots__ = ("__weakref__",)
 
     async def extend(self, duration: Duration) -> None:
         """Makes the lease last at least `duration` from now. Raises `Lost` if it has ended."""
@@ -74,21 +40,8 @@ class AsyncLease(_native.BaseLease):
 
         on_lost_in_loop(self, callback)
 
-    def _begin_block(self, cancel_on_lost: bool) -> None:
-        try:
-            self._interrupter = Interrupter(self) if cancel_on_lost else None
-        except BaseException:
-            self._finish(True).close()
-            raise
-
-    def _end_block(self, kind: object) -> Lost | None:
-        interrupter, self._interrupter = getattr(self, "_interrupter", None), None
-        self._restore_current()
-        return interrupter and interrupter.stop(kind)
-
     async def __aenter__(self) -> Self:
         self._begin_block(True)
-        self._make_current()
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -111,8 +64,7 @@ class AsyncLock(_native.Request):
 
     async def __aenter__(self) -> AsyncLease:
         lease: AsyncLease = await self._take()
-        lease._begin_block(self._cancel_on_lost)
-        self._open_block(lease)
+        self._open_block(lease, self._cancel_on_lost)
         return lease
 
     def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Coroutine[Any, Any, None]:

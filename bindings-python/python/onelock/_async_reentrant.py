@@ -44,7 +44,6 @@ class AsyncReentrantLock(BaseReentrantLock):
         if lease is None:
             lease = await self._outermost()
             lease._begin_block(self._cancel_on_lost)
-            lease._make_current()
             self._own(lease, owner)
         return lease
 
