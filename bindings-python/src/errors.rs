@@ -3,6 +3,8 @@
 use onelock::{Error, ErrorKind};
 use pyo3::prelude::*;
 
+use crate::bytecode::call_method;
+
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let class = match error.kind() {
         ErrorKind::Busy => "Busy",
@@ -17,7 +19,7 @@ pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
 
 pub fn exception_of_class(py: Python<'_>, class: &str, error: &Error) -> PyErr {
     let arguments = (error.to_string(), error.name(), error.reason().map(|reason| reason.as_str()));
-    match py.import("onelock._errors").and_then(|errors| errors.call_method1(class, arguments)) {
+    match py.import("onelock._errors").and_then(|errors| call_method(&errors, class, arguments)) {
         Ok(instance) => PyErr::from_value(instance),
         Err(failure) => failure,
     }

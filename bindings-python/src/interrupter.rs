@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::Value;
+use crate::bytecode::{call, call_method};
 use crate::lease::BaseLease;
 use crate::operation::{Operation, running_loop};
 use crate::pump::Shared;
@@ -28,12 +29,12 @@ impl Interrupter {
     pub fn start(py: Python<'_>, lease: &BaseLease) -> PyResult<Self> {
         static CURRENT_TASK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let event_loop = running_loop(py)?;
-        let task = CURRENT_TASK.import(py, "asyncio", "current_task")?.call1((&event_loop,))?;
+        let task = call(CURRENT_TASK.import(py, "asyncio", "current_task")?, (&event_loop,))?;
         if task.is_none() {
             return Err(PyRuntimeError::new_err("cancel_on_lost needs a task to cancel"));
         }
         let cancelling = task.getattr_opt(intern!(py, "cancelling"))?;
-        let cancelling = cancelling.map(|count| count.call0()?.extract()).transpose()?;
+        let cancelling = cancelling.map(|count| call(&count, ())?.extract()).transpose()?;
         let (watch, cancelled) = (Bound::new(py, lease._lost())?, Cancelled::default());
         let canceller = Py::new(py, Canceller { task: task.unbind(), cancelled: cancelled.clone() })?;
         if !Operation::start_on(&watch, canceller.into_any(), &Shared::of_loop(&event_loop)?)? {
@@ -48,7 +49,7 @@ impl Interrupter {
         self.watch.get().close();
         let Some((task, loss)) = self.cancelled.get() else { return Ok(None) };
         if let Some(before) = self.cancelling
-            && task.call_method0(py, "uncancel")?.extract::<u64>(py)? > before
+            && call_method(task.bind(py), "uncancel", ())?.extract::<u64>()? > before
         {
             return Ok(None);
         }
@@ -69,7 +70,7 @@ impl Canceller {
         let loss = watch.take(py)?;
         if !loss.is_none() {
             self.cancelled.get_or_init(|| (self.task.clone_ref(py), loss.unbind()));
-            self.task.call_method0(py, "cancel")?;
+            call_method(self.task.bind(py), "cancel", ())?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod block;
+mod bytecode;
 mod engine;
 mod errors;
 mod interrupter;

@@ -14,6 +14,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::IntoPyDict;
 
+use crate::bytecode::{call, call_method, call_with};
 use crate::errors::OrRaise;
 use crate::lease::{BaseLease, Style};
 use crate::pump::{Listener, Pump, Shared};
@@ -119,7 +120,7 @@ impl Operation {
     pub fn wait<'py>(slf: &Bound<'py, Self>) -> PyResult<Value<'py>> {
         let py = slf.py();
         if let Some(hub) = gevent_hub(py)? {
-            return hub.call_method1(intern!(py, "wait"), (slf,));
+            return call_method(&hub, intern!(py, "wait"), (slf,));
         }
         let mut call = Call::new(slf.get().begin(State::Spent)?);
         let mut answer = py.detach(|| call.wait_for(SIGNAL_CHECK));
@@ -217,7 +218,11 @@ impl Operation {
         }
         if let Some((listener, Some(event_loop))) = self.abandon(State::Cancelled { message: msg }) {
             let context = [("context", listener.context)].into_py_dict(py)?;
-            event_loop.call_method(py, "call_soon", (listener.callback, listener.operation), Some(&context))?;
+            call_with(
+                &event_loop.bind(py).getattr("call_soon")?,
+                (listener.callback, listener.operation),
+                Some(&context),
+            )?;
         }
         Ok(true)
     }
@@ -249,7 +254,7 @@ pub fn running_loop(py: Python<'_>) -> PyResult<Value<'_>> {
 
 fn on_main_thread(py: Python<'_>) -> PyResult<bool> {
     let threading = py.import("threading")?;
-    threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)
+    call_method(&threading, "main_thread", ())?.getattr("ident")?.eq(call_method(&threading, "get_ident", ())?)
 }
 
 /// The `onelock._gevent.HubPump` to wait on, if this thread runs greenlets.
@@ -258,6 +263,6 @@ fn gevent_hub(py: Python<'_>) -> PyResult<Option<Value<'_>>> {
     if imported(intern!(py, "gevent"))?.is_none() {
         return Ok(None);
     }
-    let pump = HUB_PUMP.import(py, "onelock._gevent", "hub_pump")?.call0()?;
+    let pump = call(HUB_PUMP.import(py, "onelock._gevent", "hub_pump")?, ())?;
     Ok((!pump.is_none()).then_some(pump))
 }

@@ -10,6 +10,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::bytecode::{call, call_method};
 use crate::errors::OrRaise;
 use crate::locked;
 use crate::operation::{Answer, Operation};
@@ -37,7 +38,7 @@ impl Shared {
         if let Some(shared) = known.filter(|shared| !shared.driver.forked()) {
             return Ok(shared);
         }
-        let pump = event_loop.py().import("onelock._loops")?.call_method1("attach", (event_loop,))?;
+        let pump = call_method(&*event_loop.py().import("onelock._loops")?, "attach", (event_loop,))?;
         let shared = pump.cast::<Pump>()?.get().shared.clone();
         PUMPS.with_borrow_mut(|pumps| {
             pumps.retain(|(_, shared)| shared.strong_count() > 0);
@@ -62,8 +63,8 @@ impl Shared {
             let Some(Listener { operation, callback, context }) = self.take_listener(id) else { continue };
             operation.get().finish(answer);
             let called = match context {
-                Some(context) => context.call_method1(py, intern!(py, "run"), (callback, operation)),
-                None => callback.call1(py, (operation,)),
+                Some(context) => call_method(context.bind(py), intern!(py, "run"), (callback, operation)),
+                None => call(callback.bind(py), (operation,)),
             };
             outcome = outcome.and(called.map(drop));
         }

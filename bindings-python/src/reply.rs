@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use onelock::host::Grant;
 use onelock::{Error, Event, Lease, LockInfo, Stats};
 use pyo3::IntoPyObjectExt;
-use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::Value;
+use crate::bytecode::{Arguments, call_method, call_with};
 use crate::errors::exception;
 use crate::lease::{BaseLease, Style};
 
@@ -48,8 +48,8 @@ pub fn datetime(py: Python<'_>, time: SystemTime) -> PyResult<Value<'_>> {
     module.getattr("datetime")?.call_method1("fromtimestamp", (seconds, module.getattr("timezone")?.getattr("utc")?))
 }
 
-fn record<'py>(py: Python<'py>, class: &str, fields: impl PyCallArgs<'py>) -> PyResult<Value<'py>> {
-    py.import("onelock._records")?.call_method1(class, fields)
+fn record<'py>(py: Python<'py>, class: &str, fields: impl Arguments<'py>) -> PyResult<Value<'py>> {
+    call_method(&*py.import("onelock._records")?, class, fields)
 }
 
 fn seconds(duration: Option<Duration>) -> Option<f64> {
@@ -99,5 +99,5 @@ pub fn stats<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Value<'py>> {
     ] {
         fields.set_item(field, time.as_secs_f64())?;
     }
-    py.import("onelock._records")?.call_method("Stats", (), Some(&fields))
+    call_with(&py.import("onelock._records")?.getattr("Stats")?, (), Some(&fields))
 }

@@ -175,6 +175,34 @@ def test_daemon_threads_in_the_middle_of_calls_do_not_disturb_the_exit(redis):
         assert run_script(redis.url, source) == []
 
 
+def test_daemon_threads_that_we_have_called_back_do_not_disturb_the_exit(redis):
+    source = """
+        import asyncio, threading
+        busy = threading.Barrier(3)
+
+        def work_forever(_=None):
+            busy.wait()
+            while True:
+                time.sleep(0.001)
+
+        async def hold():
+            async with onelock.AsyncClient(URL).lock("a"):
+                work_forever()
+
+        class SlowToFinalize:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+
+        locks, sys.slow = onelock.Client(URL), SlowToFinalize()
+        locks.on_event(work_forever)
+        locks.acquire("b").release()
+        threading.Thread(target=asyncio.run, args=(hold(),), daemon=True).start()
+        busy.wait()
+    """
+    assert run_script(redis.url, source) == []
+    assert redis.leftovers() == []
+
+
 def test_after_kill_9_the_lock_is_free_within_the_ttl(redis):
     with script(redis.url, 'lease = onelock.Client(URL).acquire("a", ttl=1); input()') as process:
         until(lambda: redis("GET", "a"))
