@@ -150,6 +150,22 @@ fn a_frozen_waiter_delays_the_next_by_less_than_6_s() {
 }
 
 #[test]
+fn after_4_s_only_a_heartbeat_keeps_a_waiter_in_line() {
+    let site = Site::unprefixed();
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let mut frozen = Worker::hold(WORKER, &site.deployment.url(), "job", 30_000);
+    site.wait_queued("job", 1);
+    let awake = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 2);
+    site.wait_subscribed(2);
+    frozen.process.freeze();
+    throughout(ms(4500), "it waits", || !awake.is_finished());
+    holder.release().unwrap();
+    let handed_to = site.value("job");
+    assert_eq!(handed_to.as_deref(), Some(granted(awake).token()));
+}
+
+#[test]
 fn a_waiter_paused_past_its_hand_over_does_not_believe_it_holds_the_lock() {
     let site = Site::unprefixed();
     let first = site.client().acquire("job", &defaults()).unwrap();
