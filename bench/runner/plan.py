@@ -33,6 +33,7 @@ WORKLOADS = {
 }
 
 PEERS = {
+    "rust": ("redis-rs",),
     "python": ("redis-py", "python-redis-lock"),
     "asyncio": ("redis-py",),
     "node": ("redlock", "redis-semaphore"),
@@ -48,8 +49,8 @@ CONTENDING_PEERS = {
 DEPLOYMENTS = ("cluster", "replica", "tls", "1ms")
 """Where the main workloads also run, beside "single"."""
 
-SINGLE_ONLY = ("redisson-fair", "spring-integration")
-"""Measured on the single server alone, to keep the run short; their faster relatives run everywhere."""
+SINGLE_ONLY = ("redisson-fair", "spring-integration", "redis-rs")
+"""Measured on the single server alone, to keep the run short; their faster relatives, or the floor, run elsewhere."""
 
 
 @dataclass(frozen=True)

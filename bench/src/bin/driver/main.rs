@@ -1,5 +1,6 @@
 //! The Rust driver: `bench-driver blocking|async`. The requests are described in bench/runner/driver.py.
 
+mod by_hand;
 mod floor;
 mod tasks;
 mod threads;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use onelock::Schedule;
 use onelock::blocking::Client;
 
+use crate::by_hand::ByHand;
 use crate::usage::ensure;
 use crate::{Case, Result, Setup, floor};
 
@@ -21,8 +22,9 @@ struct Threads {
 }
 
 pub fn open(setup: &Setup) -> Result<Box<dyn Case>> {
-    if setup.library == "floor" {
-        let cycles = setup.names.iter().map(|name| bare(setup.url, name)).collect::<Result<_>>()?;
+    if !setup.library.starts_with("onelock") {
+        let connect = if setup.library == "floor" { bare } else { by_hand };
+        let cycles = setup.names.iter().map(|name| connect(setup.url, name)).collect::<Result<_>>()?;
         return Ok(Box::new(Threads { cycles, client: None, _listener: None }));
     }
     let client = Client::with_options(setup.url, setup.client_options())?;
@@ -42,6 +44,11 @@ fn bare(url: &str, name: &str) -> Result<Cycle> {
         }
         Ok(())
     }))
+}
+
+fn by_hand(url: &str, name: &str) -> Result<Cycle> {
+    let mut caller = ByHand::connect(url, name)?;
+    Ok(Box::new(move || caller.cycle()))
 }
 
 fn cycle(setup: &Setup, client: Client, name: String) -> Result<Cycle> {
