@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use onelock::{ClientOptions, Error, LockOptions, Pem, ScheduleOptions, host};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyString};
 
 use crate::Value;
+use crate::cached::module;
 use crate::errors::{OrRaise, exception, exception_of_class};
 
 /// Names the type and never the value, which may be a password.
@@ -34,11 +34,10 @@ fn number(value: &Value<'_>) -> Option<f64> {
 
 /// A number, or what `method` gives for an instance of the `datetime` module's `class`.
 fn seconds(value: &Value<'_>, class: &str, method: &str) -> PyResult<Option<f64>> {
-    static DATETIME: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    let py = value.py();
-    let module = || DATETIME.get_or_try_init(py, || py.import("datetime").map(Bound::unbind));
     match number(value) {
-        None if value.is_instance(&module()?.bind(py).getattr(class)?)? => value.call_method0(method)?.extract(),
+        None if value.is_instance(&module!(value.py(), "datetime")?.getattr(class)?)? => {
+            value.call_method0(method)?.extract()
+        }
         plain => Ok(plain),
     }
 }

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use onelock::Outcome;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::{IntoPyObjectExt, intern};
 
 use crate::Value;
+use crate::cached::intern;
 use crate::lease::BaseLease;
 use crate::operation::Operation;
 

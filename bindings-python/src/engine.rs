@@ -13,6 +13,7 @@ use pyo3::types::{PyDict, PyList};
 use crate::Value;
 use crate::arguments::{client_options, duration, lock_options, text};
 use crate::bytecode::call_method;
+use crate::cached::module;
 use crate::errors::OrRaise;
 use crate::lease::BaseLease;
 use crate::operation::Operation;
@@ -52,7 +53,7 @@ impl Engine {
             && engine.connected_in.swap(generation, Relaxed) != generation
         {
             let connected =
-                slf.py().import("onelock._events").and_then(|events| call_method(&events, "connect", (slf,)));
+                module!(slf.py(), "onelock._events").and_then(|events| call_method(events, "connect", (slf,)));
             connected.inspect_err(|_| engine.connected_in.store(0, Relaxed))?;
         }
         Ok(engine.client.clone())

@@ -4,12 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::exceptions::asyncio::CancelledError;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 
 use crate::Value;
 use crate::bytecode::{call, call_method};
+use crate::cached::{Cached, intern};
 use crate::lease::BaseLease;
 use crate::operation::{Operation, running_loop};
 use crate::pump::Shared;
@@ -27,9 +26,9 @@ pub struct Interrupter {
 impl Interrupter {
     /// Watches `lease` for the running task. Raises `Lost` if it is too late for that.
     pub fn start(py: Python<'_>, lease: &BaseLease) -> PyResult<Self> {
-        static CURRENT_TASK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static CURRENT_TASK: Cached<Py<PyAny>> = Cached::new();
         let event_loop = running_loop(py)?;
-        let task = call(CURRENT_TASK.import(py, "asyncio", "current_task")?, (&event_loop,))?;
+        let task = call(CURRENT_TASK.attribute(py, "asyncio", "current_task")?, (&event_loop,))?;
         if task.is_none() {
             return Err(PyRuntimeError::new_err("cancel_on_lost needs a task to cancel"));
         }

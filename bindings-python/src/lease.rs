@@ -7,9 +7,9 @@ use onelock::host::{Grant, HostLease};
 use onelock::{LeaseHandle, Outcome};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyString, PyType};
+use pyo3::types::PyString;
 
+use crate::cached::Cached;
 use crate::errors::OrRaise;
 use crate::interrupter::Interrupter;
 use crate::operation::Operation;
@@ -25,8 +25,8 @@ pub enum Style {
 
 /// The `get` and `set` of the context variable that holds the current lease.
 fn current(py: Python<'_>) -> PyResult<&(Py<PyAny>, Py<PyAny>)> {
-    static CURRENT: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
-    CURRENT.get_or_try_init(py, || {
+    static CURRENT: Cached<(Py<PyAny>, Py<PyAny>)> = Cached::new();
+    CURRENT.get_or_make(|| {
         let variable = py.import("contextvars")?.call_method1("ContextVar", ("onelock.current_lease",))?;
         Ok((variable.getattr("get")?.unbind(), variable.getattr("set")?.unbind()))
     })
@@ -53,11 +53,11 @@ impl BaseLease {
     }
 
     pub fn accept(py: Python<'_>, grant: Grant, style: Style) -> PyResult<Bound<'_, PyAny>> {
-        static BLOCKING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        static ASYNC: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static BLOCKING: Cached<Py<PyAny>> = Cached::new();
+        static ASYNC: Cached<Py<PyAny>> = Cached::new();
         let class = match style {
-            Style::Blocking => BLOCKING.import(py, "onelock._lease", "Lease")?,
-            Style::Async => ASYNC.import(py, "onelock._async_lease", "AsyncLease")?,
+            Style::Blocking => BLOCKING.attribute(py, "onelock._lease", "Lease")?,
+            Style::Async => ASYNC.attribute(py, "onelock._async_lease", "AsyncLease")?,
         };
         class.call1((Self::of(Arc::new(grant.accept())),))
     }

@@ -6,6 +6,7 @@
 mod arguments;
 mod block;
 mod bytecode;
+mod cached;
 mod engine;
 mod errors;
 mod interrupter;
@@ -19,8 +20,9 @@ mod request;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
+
+use crate::cached::Cached;
 
 type Value<'py> = Bound<'py, PyAny>;
 
@@ -31,8 +33,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The module, if the program has imported it.
 fn imported<'py>(name: &Bound<'py, PyString>) -> PyResult<Option<Value<'py>>> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
-    MODULES.import(name.py(), "sys", "modules")?.get_item(name)
+    static MODULES: Cached<Py<PyAny>> = Cached::new();
+    MODULES.attribute(name.py(), "sys", "modules")?.cast::<PyDict>()?.get_item(name)
 }
 
 #[pymodule]
@@ -54,6 +56,13 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Makes now what a first call would make at a moment when a fork, an exit or a signal could break in.
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.py().get_type::<pyo3::panic::PanicException>();
+        current_lease(module.py()).map(drop)
+    }
 
     /// Runs the `onelock` command and returns its exit status.
     #[pyfunction]

@@ -9,12 +9,11 @@ use std::time::Duration;
 use onelock::host::{Call, HostLease};
 use pyo3::exceptions::asyncio::CancelledError;
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::IntoPyDict;
 
-use crate::bytecode::{call, call_method, call_with};
+use crate::bytecode::{call_method, call_with};
+use crate::cached::{Cached, intern, module};
 use crate::errors::OrRaise;
 use crate::lease::{BaseLease, Style};
 use crate::pump::{Listener, Pump, Shared};
@@ -248,21 +247,20 @@ fn out_of_turn() -> PyErr {
 }
 
 pub fn running_loop(py: Python<'_>) -> PyResult<Value<'_>> {
-    static GET_RUNNING_LOOP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    GET_RUNNING_LOOP.import(py, "asyncio", "get_running_loop")?.call0()
+    static GET_RUNNING_LOOP: Cached<Py<PyAny>> = Cached::new();
+    GET_RUNNING_LOOP.attribute(py, "asyncio", "get_running_loop")?.call0()
 }
 
 fn on_main_thread(py: Python<'_>) -> PyResult<bool> {
-    let threading = py.import("threading")?;
-    call_method(&threading, "main_thread", ())?.getattr("ident")?.eq(call_method(&threading, "get_ident", ())?)
+    let threading = module!(py, "threading")?;
+    call_method(threading, "main_thread", ())?.getattr("ident")?.eq(call_method(threading, "get_ident", ())?)
 }
 
 /// The `onelock._gevent.HubPump` to wait on, if this thread runs greenlets.
 fn gevent_hub(py: Python<'_>) -> PyResult<Option<Value<'_>>> {
-    static HUB_PUMP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     if imported(intern!(py, "gevent"))?.is_none() {
         return Ok(None);
     }
-    let pump = call(HUB_PUMP.import(py, "onelock._gevent", "hub_pump")?, ())?;
+    let pump = call_method(module!(py, "onelock._gevent")?, intern!(py, "hub_pump"), ())?;
     Ok((!pump.is_none()).then_some(pump))
 }

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, Weak};
 
 use futures_lite::future::yield_now;
 use onelock::host::Driver;
-use pyo3::intern;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::{call, call_method};
+use crate::cached::{intern, module};
 use crate::errors::OrRaise;
 use crate::locked;
 use crate::operation::{Answer, Operation};
@@ -38,7 +38,7 @@ impl Shared {
         if let Some(shared) = known.filter(|shared| !shared.driver.forked()) {
             return Ok(shared);
         }
-        let pump = call_method(&*event_loop.py().import("onelock._loops")?, "attach", (event_loop,))?;
+        let pump = call_method(module!(event_loop.py(), "onelock._loops")?, "attach", (event_loop,))?;
         let shared = pump.cast::<Pump>()?.get().shared.clone();
         PUMPS.with_borrow_mut(|pumps| {
             pumps.retain(|(_, shared)| shared.strong_count() > 0);

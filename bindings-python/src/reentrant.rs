@@ -1,9 +1,8 @@
 //! The levels of a reentrant lock, each taken and left in one native step so that no signal splits it.
 
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 
+use crate::cached::{Cached, intern};
 use crate::engine::{Engine, generation};
 use crate::errors::exception_of_class;
 use crate::lease::BaseLease;
@@ -15,7 +14,7 @@ type Lease<'py> = Bound<'py, BaseLease>;
 
 /// This thread, or this greenlet: greenlets take turns in one thread whether or not gevent has patched it.
 fn blocking_owner(py: Python<'_>) -> PyResult<u64> {
-    static GET_IDENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static GET_IDENT: Cached<Py<PyAny>> = Cached::new();
     if imported(intern!(py, "gevent"))?.is_some()
         && let Some(greenlet) = imported(intern!(py, "greenlet"))?
     {
@@ -24,7 +23,7 @@ fn blocking_owner(py: Python<'_>) -> PyResult<u64> {
             return Ok(current.as_ptr().addr() as u64);
         }
     }
-    GET_IDENT.import(py, "_thread", "get_ident")?.call0()?.extract()
+    GET_IDENT.attribute(py, "_thread", "get_ident")?.call0()?.extract()
 }
 
 /// Where a method takes an `owner`, `None` stands for this thread or greenlet.

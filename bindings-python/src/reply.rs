@@ -10,6 +10,7 @@ use pyo3::types::PyDict;
 
 use crate::Value;
 use crate::bytecode::{Arguments, call_method, call_with};
+use crate::cached::module;
 use crate::errors::exception;
 use crate::lease::{BaseLease, Style};
 
@@ -43,13 +44,13 @@ impl Reply {
 }
 
 pub fn datetime(py: Python<'_>, time: SystemTime) -> PyResult<Value<'_>> {
-    let module = py.import("datetime")?;
+    let module = module!(py, "datetime")?;
     let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
     module.getattr("datetime")?.call_method1("fromtimestamp", (seconds, module.getattr("timezone")?.getattr("utc")?))
 }
 
 fn record<'py>(py: Python<'py>, class: &str, fields: impl Arguments<'py>) -> PyResult<Value<'py>> {
-    call_method(&*py.import("onelock._records")?, class, fields)
+    call_method(module!(py, "onelock._records")?, class, fields)
 }
 
 fn seconds(duration: Option<Duration>) -> Option<f64> {
@@ -99,5 +100,5 @@ pub fn stats<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Value<'py>> {
     ] {
         fields.set_item(field, time.as_secs_f64())?;
     }
-    call_with(&py.import("onelock._records")?.getattr("Stats")?, (), Some(&fields))
+    call_with(&module!(py, "onelock._records")?.getattr("Stats")?, (), Some(&fields))
 }

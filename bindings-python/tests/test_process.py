@@ -203,6 +203,74 @@ def test_daemon_threads_that_we_have_called_back_do_not_disturb_the_exit(redis):
     assert redis.leftovers() == []
 
 
+def in_the_middle_of_importing(module, pause):
+    """A script in which a daemon thread's first call has come as far as `module`, and there runs `pause`."""
+    return f"""
+        import threading
+        locks, importing = onelock.Client(URL), threading.Event()
+
+        def trace(frame, *_):
+            if frame.f_globals.get("__name__") == "onelock.{module}" and not importing.is_set():
+                importing.set()
+                {pause}
+
+        threading.settrace(trace)
+        threading.Thread(target=locks.inspect, args=("a",), daemon=True).start()
+        importing.wait()
+    """
+
+
+@pytest.mark.parametrize("module", ["_collector", "_records"])
+def test_a_daemon_thread_in_its_first_call_does_not_disturb_the_exit(redis, module):
+    source = """
+        class SlowToFinalize:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+
+        sys.slow = SlowToFinalize()
+    """
+    assert run_script(redis.url, in_the_middle_of_importing(module, "while True: time.sleep(0.001)") + source) == []
+
+
+@pytest.mark.parametrize("module", ["_collector", "_records"])
+def test_a_child_works_when_forked_during_another_threads_import(redis, module):
+    before = """
+        import signal, threading
+        os.register_at_fork(before=(forking := threading.Event()).set)
+    """
+    after = """
+        if not os.fork():
+            signal.alarm(10)
+            os._exit(locks.inspect("a").waiters)
+        print(os.wait()[1])
+    """
+    source = QUIET_FORK + before + in_the_middle_of_importing(module, "forking.wait()") + after
+    assert run_script(redis.url, source) == ["0"]
+
+
+def test_a_child_works_when_forked_at_any_point_of_another_threads_first_block(redis):
+    source = """
+        import signal, threading
+        locks, children = onelock.Client(URL), 0
+        locks.is_held("connected", "token")
+
+        def use():
+            with locks.reentrant(f"name:{os.getpid()}"):
+                pass
+
+        (thread := threading.Thread(target=use)).start()
+        while children < 50 and thread.is_alive():
+            if not os.fork():
+                signal.alarm(10)
+                use()
+                os._exit(0)
+            children += 1
+        print(sum(os.wait()[1] for _ in range(children)))
+    """
+    for _ in range(5):
+        assert run_script(redis.url, QUIET_FORK + source) == ["0"]
+
+
 def test_after_kill_9_the_lock_is_free_within_the_ttl(redis):
     with script(redis.url, 'lease = onelock.Client(URL).acquire("a", ttl=1); input()') as process:
         until(lambda: redis("GET", "a"))

@@ -7,6 +7,7 @@ import sys
 import threading
 
 from ._native import Pump
+from ._process import collectors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from ._native import Operation
 
     T = TypeVar("T")
-
-_collectors: dict[tuple[str, int], Collector] = {}
 
 
 class Collector:
@@ -71,22 +70,11 @@ def _attempt(step: Callable[[], None]) -> None:
 def collector(purpose: str) -> Collector:
     """This process's collector for `purpose`, started on first use."""
     key = purpose, os.getpid()
-    if key not in _collectors and _collectors.setdefault(key, made := Collector(purpose)) is made:
+    if key not in collectors and collectors.setdefault(key, made := Collector(purpose)) is made:
         try:
             made._thread.start()
         except RuntimeError:
             # From 3.12 on, Python starts no thread once it is exiting. Locks must still work in an exit hook.
-            del _collectors[key]
+            del collectors[key]
             return made
-    return _collectors[key]
-
-
-def stop(purpose: str, patience: float) -> None:
-    """Stops this process's collector for `purpose`, if it has one."""
-    if found := _collectors.get((purpose, os.getpid())):
-        found.stop(patience)
-
-
-def forget_parent() -> None:
-    """Drops the collectors that a forked child inherited without their threads."""
-    _collectors.clear()
+    return collectors[key]

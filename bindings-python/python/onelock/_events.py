@@ -6,6 +6,7 @@ import os
 import sys
 
 from . import _collector, _process
+from ._callbacks import call_logging_errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,8 +46,6 @@ class Subscription:
             events.close()
 
     def _deliver(self, event: Event) -> None:
-        from ._callbacks import call_logging_errors
-
         if not self._cancelled:
             call_logging_errors(self._callback, event)
 
@@ -94,8 +93,7 @@ def _debugging() -> bool:
 
 
 def _log(event: Event) -> None:
-    import logging
-
+    logging = _process.load("logging")
     # A lease that is dropped as the program ends is about to be released, and so is no leak.
     if event.kind != "leaked" or not _process.exiting:
         level = logging.WARNING if event.warning else logging.DEBUG

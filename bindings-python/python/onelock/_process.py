@@ -1,29 +1,51 @@
 """What happens when the process forks or ends. The engine looks after its own threads, sockets and leases."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import sys
+from _thread import RLock
 
 from . import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._collector import Collector
 
 _LOG_FLUSH_PATIENCE = 0.25
 
 exiting = False
 _finalized_in = 0
+_importing = RLock()
+
+# By purpose and process. They are kept here because a hook may run while another thread imports `_collector`.
+collectors: dict[tuple[str, int], Collector] = {}
+
+
+def load(name: str) -> Any:
+    """Imports a module while no thread forks. A child would wait forever for an import that it inherited half done."""
+    if sys.is_finalizing():  # A daemon thread may have been stopped with the lock.
+        __import__(name)
+    else:
+        with _importing:
+            __import__(name)
+    return sys.modules[name]
 
 
 def _after_fork() -> None:
     _native.after_fork()
-    if collectors := sys.modules.get("onelock._collector"):
-        collectors.forget_parent()
+    collectors.clear()  # Their threads stayed with the parent.
 
 
 def _flush_events() -> None:
     """Logs the last warnings. A daemon thread that is still writing when Python finalizes would abort the process."""
     global exiting
     exiting = True
-    if collectors := sys.modules.get("onelock._collector"):
-        collectors.stop("events", _LOG_FLUSH_PATIENCE)
+    if collector := collectors.get(("events", os.getpid())):
+        collector.stop(_LOG_FLUSH_PATIENCE)
 
 
 def _at_exit() -> None:
@@ -70,3 +92,8 @@ def _release_after_other_threads() -> None:
 atexit.register(_at_exit)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing._at_fork_reinit,  # type: ignore[attr-defined]
+    )
