@@ -119,7 +119,11 @@ impl Operation {
     pub fn wait<'py>(slf: &Bound<'py, Self>) -> PyResult<Value<'py>> {
         let py = slf.py();
         if let Some(hub) = gevent_hub(py)? {
-            return call_method(&hub, intern!(py, "wait"), (slf,));
+            return call_method(&hub, intern!(py, "wait"), (slf,)).inspect_err(|_| {
+                slf.get().close();
+                // A signal's handler may run after the grant has been taken.
+                slf.get().undo();
+            });
         }
         let mut call = Call::new(slf.get().begin(State::Spent)?);
         let mut answer = py.detach(|| call.wait_for(SIGNAL_CHECK));

@@ -104,7 +104,12 @@ impl Pump {
         self.shared.driver.forked()
     }
 
-    fn turn(&self, py: Python<'_>) -> PyResult<()> {
+    /// Takes a turn, or calls `if_forked` in a forked child.
+    #[pyo3(signature = (if_forked = None, /))]
+    fn turn(&self, py: Python<'_>, if_forked: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+        if let Some(if_forked) = if_forked.filter(|_| self.forked()) {
+            return call(if_forked, ()).map(drop);
+        }
         let mut done = Vec::new();
         self.shared.driver.turn(&mut done);
         self.shared.deliver(py, done)

@@ -51,6 +51,33 @@ def test_a_timeout_or_a_kill_cancels_the_wait(run, redis):
     until(lambda: redis.leftovers() == [])
 
 
+def test_ctrl_c_at_any_point_of_a_wait_strands_no_lease_and_stalls_no_later_call(run):
+    source = """
+        gevent.get_hub().exception_stream = None
+        locks.is_held("connected", "token")
+
+        def interrupt(frame, event, _):
+            global countdown
+            if event in ("call", "c_return") and frame.f_globals["__name__"] == "onelock._gevent":
+                if (countdown := countdown - 1) == 0:
+                    raise KeyboardInterrupt
+
+        for point in range(1, 50):
+            try:
+                countdown = point
+                sys.setprofile(interrupt)
+                with locks.lock("a"):
+                    pass
+            except KeyboardInterrupt:
+                pass
+            sys.setprofile(None)
+            assert locks.stats().held == 0
+            locks.acquire("a").release()
+        print(countdown > 0, gevent.wait(timeout=10))
+    """
+    assert run(source) == ["True True"]
+
+
 def test_a_blocked_hub_keeps_the_lease(run):
     source = """
         with locks.lock("a", ttl=0.7) as lease:

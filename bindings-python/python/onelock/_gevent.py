@@ -22,26 +22,20 @@ class HubPump:
         self._waiting = 0
 
     def wait(self, operation: Operation[T, Any]) -> T:
-        """Runs `operation`. Killing the greenlet, or a `gevent.Timeout`, cancels it."""
+        """Runs `operation`. If this raises, as on a kill or a `gevent.Timeout`, the caller must cancel it."""
         waiter = Waiter()
         self._waiting += 1
         try:
-            if self._waiting == 1:
-                self._watcher.start(self._turn)
+            if not self._watcher.active:
+                # The callback is native, because gevent stops a watcher in whose callback a signal's handler raises.
+                self._watcher.start(self.pump.turn, self._watcher.stop)
             if operation.start(waiter.switch, self.pump):
                 waiter.get()
             return operation.take()
         finally:
-            operation.close()
             self._waiting -= 1
             if not self._waiting:
                 self._watcher.stop()
-
-    def _turn(self) -> None:
-        if self.pump.forked:
-            self._watcher.stop()
-        else:
-            self.pump.turn()
 
 
 def hub_pump() -> HubPump | None:
