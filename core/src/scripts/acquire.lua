@@ -21,12 +21,12 @@ local number = 0
 if listening ~= 'no' then
   local now = clock()
   number = next_fence(now)
-  local inbox, added = string.match(seat, '^%S+ %d+ (%S+)'), redis.call('ZADD', queue, 'NX', number, entry) == 1
-  if not added then
+  if redis.call('ZADD', queue, 'NX', number, entry) == 0 then
     number = tonumber(redis.call('ZSCORE', queue, entry))
   end
-  if added and listening == 'sub' then
-    -- A new entry is its own heartbeat. An old one must not vouch for a client whose connection is gone.
+  local inbox = string.match(seat, '^%S+ %d+ (%S+)')
+  if number == now and listening == 'sub' then
+    -- The entry is its own heartbeat. An old one must not vouch for a client whose connection is gone.
     redis.call('ZREM', queue, 'poll ' .. inbox)
   else
     beat(now, inbox, listening)

@@ -149,20 +149,41 @@ fn a_frozen_waiter_delays_the_next_by_less_than_6_s() {
     assert!(delay < ms(6000), "{delay:?}");
 }
 
-#[test]
-fn after_4_s_only_a_heartbeat_keeps_a_waiter_in_line() {
+/// Releases a lock for which a frozen waiter and then an awake one have queued, once the first has been silent for 4 s.
+fn a_silent_waiter_is_passed_over(before_they_queue: impl FnOnce(&Site)) {
     let site = Site::unprefixed();
-    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let (locks, holder) = (site.client(), site.client().acquire("job", &defaults()).unwrap());
+    before_they_queue(&site);
     let mut frozen = Worker::hold(WORKER, &site.deployment.url(), "job", 30_000);
     site.wait_queued("job", 1);
-    let awake = ask(&site.client(), "job", defaults());
+    let awake = ask(&locks, "job", defaults());
     site.wait_queued("job", 2);
     site.wait_subscribed(2);
     frozen.process.freeze();
     throughout(ms(4500), "it waits", || !awake.is_finished());
     holder.release().unwrap();
+    let (handed_to, second) = (site.value("job"), granted(awake));
+    assert_eq!(handed_to.as_deref(), Some(second.token()));
+
+    // A newcomer has had no recheck yet.
+    let newcomer = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    second.release().unwrap();
     let handed_to = site.value("job");
-    assert_eq!(handed_to.as_deref(), Some(granted(awake).token()));
+    assert_eq!(handed_to.as_deref(), Some(granted(newcomer).token()));
+}
+
+#[test]
+fn after_4_s_only_a_heartbeat_keeps_a_waiter_in_line() {
+    a_silent_waiter_is_passed_over(|_| ());
+}
+
+#[test]
+fn heartbeats_also_decide_after_the_clock_of_redis_has_gone_back() {
+    a_silent_waiter_is_passed_over(|site| {
+        let counter = site.keys().into_iter().find(|key| key.ends_with(":fence")).unwrap();
+        site.server().run(&["INCRBY", &counter, "3600000000"]);
+    });
 }
 
 #[test]
