@@ -5,6 +5,8 @@
 
 mod client;
 mod event_loop;
+#[cfg(unix)]
+mod exit;
 mod host;
 mod leases;
 mod notifier;

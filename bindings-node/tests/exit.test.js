@@ -95,6 +95,29 @@ describe("exit", () => {
     assert.equal(await redis.cmd("GET", "quick"), null);
   });
 
+  for (const pending of ["acquire", "release", "release_in_an_exit_listener"]) {
+    test(`process_exit_during_${pending}_leaves_no_lock`, async (t) => {
+      const program = async ({ Client }, url, pending) => {
+        const locks = new Client(url, { prefix: `${pending}:` });
+        const leases = await Promise.all(["a", "b", "c"].map((name) => locks.acquire(name)));
+        const release = () => leases.forEach((lease) => lease.release());
+        if (pending === "acquire") {
+          // The grant is made, and the loop gets no turn in which to read it.
+          locks.acquire("d");
+          await require("node:timers/promises").setImmediate();
+          require("node:fs").readFileSync(0);
+        } else if (pending === "release") release();
+        else process.on("exit", release);
+        process.exit();
+      };
+      const script = run(t, program, redis.url, pending);
+      if (pending === "acquire") await eventually(() => redis.cmd("GET", "acquire:d"));
+      script.process.stdin.end();
+      await script.rest();
+      assert.deepEqual(await redis.leftovers(`${pending}:`), []);
+    });
+  }
+
   test("a_pending_acquire_keeps_the_process_alive", async (t) => {
     const locks = redis.client(t);
     const holder = await locks.acquire("wanted");
