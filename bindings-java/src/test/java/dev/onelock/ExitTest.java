@@ -11,6 +11,8 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -51,6 +53,12 @@ class ExitTest extends Fixture {
         assertTrue(redis.has("hook"));
         child.writeLine("");
         assertEndsQuietly(child);
+        assertEquals(Collections.emptyList(), redis.leftovers());
+    }
+
+    @Test
+    void an_exit_among_pending_futures_leaves_no_lock() throws Exception {
+        assertEndsQuietly(jvm(ExitTest.class, "exitAmongFutures"));
         assertEquals(Collections.emptyList(), redis.leftovers());
     }
 
@@ -96,6 +104,23 @@ class ExitTest extends Fixture {
             return null;
         });
         Runtime.getRuntime().addShutdownHook(new Thread(hook));
+    }
+
+    static void exitAmongFutures(String url) throws InterruptedException {
+        LockClient locks = LockClient.create(url);
+        CountDownLatch rounds = new CountDownLatch(1000);
+        for (int name = 0; name < 200; name++) {
+            lockAgainAndAgain(locks, "lock" + name, rounds);
+        }
+        rounds.await();
+        System.exit(0);
+    }
+
+    private static void lockAgainAndAgain(LockClient locks, String name, CountDownLatch rounds) {
+        locks.withLockAsync(name, CompletableFuture::completedFuture).thenRun(() -> {
+            rounds.countDown();
+            lockAgainAndAgain(locks, name, rounds);
+        });
     }
 
     private static String readLine() throws IOException {
