@@ -252,7 +252,6 @@ def test_a_child_works_when_forked_at_any_point_of_another_threads_first_block(r
     source = """
         import signal, threading
         locks, children = onelock.Client(URL), 0
-        locks.acquire("connected").release()
 
         def use():
             with locks.reentrant(f"name:{os.getpid()}"):

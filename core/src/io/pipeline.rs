@@ -6,11 +6,12 @@
 use std::{
     collections::VecDeque,
     io::Write,
-    sync::{Arc, OnceLock},
+    sync::Arc,
     task::{Context, Poll, Waker},
     time::Duration,
 };
 
+use arc_swap::ArcSwapOption;
 use redis::{Arg, Cmd, RedisWrite, ToRedisArgs, Value, cmd};
 
 use super::Failure;
@@ -21,19 +22,23 @@ const MOST_WAITS: usize = 2;
 
 pub(crate) struct Script {
     source: &'static str,
-    hash: OnceLock<String>,
+    /// Not a `OnceLock`, on which a child would wait for ever if it was forked while another thread filled it.
+    hash: ArcSwapOption<String>,
 }
 
 impl Script {
     pub(crate) const fn new(source: &'static str) -> Self {
-        Self { source, hash: OnceLock::new() }
+        Self { source, hash: ArcSwapOption::const_empty() }
     }
 
     /// A call with `keys` keys, to which the caller adds them and then the arguments.
     pub(crate) fn call(&'static self, keys: usize) -> Request {
-        let hash = self.hash.get_or_init(|| redis::Script::new(self.source).get_hash().into());
+        let Some(hash) = &*self.hash.load() else {
+            self.hash.store(Some(Arc::new(redis::Script::new(self.source).get_hash().into())));
+            return self.call(keys);
+        };
         let mut command = Cmd::with_capacity(16, 512);
-        command.arg("EVALSHA").arg(hash).arg(keys);
+        command.arg("EVALSHA").arg(hash.as_str()).arg(keys);
         Request { command, script: Some(self) }
     }
 }
