@@ -90,7 +90,7 @@ impl<T: 'static> Driver<T> {
     /// Drops a future, which cancels its call. False if it had already finished.
     pub fn cancel(&self, id: u64) -> bool {
         let task = if self.forked() { None } else { self.tasks.lock().remove(&id) };
-        task.is_some_and(|task| task.future.lock().take().is_some())
+        task.map(|task| task.future.lock().take()).is_some()
     }
 
     /// Does what is due without blocking, and adds the futures that finished to `done`.
@@ -163,10 +163,9 @@ impl<T: 'static> Driver<T> {
         let (Poll::Ready(output), _) = host.enter(|| future.as_mut().poll(&mut Context::from_waker(&waker))) else {
             return None;
         };
-        // A task that is no longer listed was cancelled during this poll, and its canceller takes the future.
-        self.tasks.lock().remove(&task.id)?;
         *slot = None;
-        Some(output)
+        // A task that is no longer listed was cancelled during this poll, and its output is not wanted.
+        self.tasks.lock().remove(&task.id).map(|_| output)
     }
 }
 

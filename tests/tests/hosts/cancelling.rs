@@ -153,3 +153,22 @@ fn a_panic_in_a_scoped_block_releases() {
     assert!(thread::scope(|scope| scope.spawn(work).join()).is_err());
     assert_nothing_is_left(&site, locks.as_async());
 }
+
+#[test]
+fn a_future_that_is_cancelled_in_its_last_poll_is_not_polled_again() {
+    let driver = std::sync::Arc::new(onelock::host::Driver::<()>::new().unwrap());
+    for _ in 0..100 {
+        let (same, (cancel, canceller)) = (driver.clone(), mpsc::channel());
+        driver.start(0, async move {
+            futures_lite::future::yield_now().await;
+            // A late wake-up queues it once more.
+            std::future::poll_fn(|cx| std::task::Poll::Ready(cx.waker().clone())).await.wake();
+            let other = same.clone();
+            cancel.send(thread::spawn(move || other.cancel(0))).unwrap();
+            eventually("it is being cancelled", || same.pending() == 0);
+        });
+        let mut done = Vec::new();
+        (0..2).for_each(|_| driver.turn(&mut done));
+        assert!(canceller.recv().unwrap().join().unwrap() && done.is_empty());
+    }
+}
