@@ -25,10 +25,8 @@ if listening ~= 'no' then
     number = tonumber(redis.call('ZSCORE', queue, entry))
   end
   local inbox = string.match(seat, '^%S+ %d+ (%S+)')
-  if number == now and listening == 'sub' then
-    -- The entry is its own heartbeat. An old one must not vouch for a client whose connection is gone.
-    redis.call('ZREM', queue, 'poll ' .. inbox)
-  else
+  -- A new entry is its own heartbeat. But an old one must not say that the client polls, as it would never seem gone.
+  if number ~= now or listening ~= 'sub' or redis.call('ZREM', queue, 'poll ' .. inbox) == 1 then
     beat(now, inbox, listening)
   end
   redis.call('PEXPIRE', queue, '30000')
