@@ -4,12 +4,12 @@
 //! back into Java. The same request runs on the caller's thread (`run`) or on the collector's (`start`).
 
 mod answer;
-mod driver;
 mod handles;
 mod ops;
 mod options;
 mod wire;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use jni::errors::ThrowRuntimeExAndDefault;
@@ -17,7 +17,7 @@ use jni::objects::{JByteArray, JClass, JObject};
 use jni::sys::{jboolean, jlong};
 use jni::{Env, EnvUnowned};
 use onelock::Result;
-use onelock::host::Call;
+use onelock::host::{Call, Driver};
 
 use answer::Answer;
 use handles::Object;
@@ -26,6 +26,16 @@ use wire::Writer;
 
 /// How long a blocked thread goes without looking at its interrupt flag.
 const SLICE: Duration = Duration::from_millis(50);
+
+/// Made with the first client, so it is there whenever a request can be pending.
+static DRIVER: OnceLock<Driver<Result<Answer>>> = OnceLock::new();
+
+fn driver() -> Result<&'static Driver<Result<Answer>>> {
+    match DRIVER.get() {
+        Some(driver) => Ok(driver),
+        None => Driver::new().map(|driver| DRIVER.get_or_init(|| driver)),
+    }
+}
 
 fn run(request: &[u8]) -> Result<Answer> {
     let mut call = match ops::begin(request)? {
@@ -39,14 +49,16 @@ fn run(request: &[u8]) -> Result<Answer> {
 fn start(id: u64, request: &[u8]) -> Result<Option<Answer>> {
     match ops::begin(request)? {
         Step::Done(answer) => Ok(Some(answer)),
-        Step::Future(future) => driver::with(|driver| driver.start(id, future)).flatten().transpose(),
+        Step::Future(future) => driver()?.start(id, future).transpose(),
         Step::Resume(_) => unreachable!("only a blocked thread resumes a call"),
     }
 }
 
 fn collect() -> Vec<u8> {
     let mut finished = Vec::new();
-    driver::with(|driver| driver.wait(None, &mut finished));
+    if let Some(driver) = DRIVER.get() {
+        driver.wait(None, &mut finished);
+    }
     let mut batch = Writer::reply(answer::OK);
     for (id, result) in finished {
         batch.integer(id).bytes(&answer::encode(result));
@@ -103,7 +115,7 @@ extern "system" fn Java_dev_onelock_Native_cancel<'local>(
     _class: JClass<'local>,
     id: jlong,
 ) -> jboolean {
-    guarded(env, |_| Ok(driver::with(|driver| driver.cancel(id as u64)).unwrap_or(false)))
+    guarded(env, |_| Ok(DRIVER.get().is_some_and(|driver| driver.cancel(id as u64))))
 }
 
 #[unsafe(no_mangle)]
@@ -117,7 +129,9 @@ extern "system" fn Java_dev_onelock_Native_collect<'local>(
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_onelock_Native_wake<'local>(env: EnvUnowned<'local>, _class: JClass<'local>) {
     guarded(env, |_| {
-        driver::with(|driver| driver.wake());
+        if let Some(driver) = DRIVER.get() {
+            driver.wake();
+        }
         Ok(())
     });
 }

@@ -70,7 +70,7 @@ pub fn begin(request: &[u8]) -> Result<Step> {
     let (op, id) = (args.integer(), args.integer() as u64);
     match op {
         op::OPEN => {
-            crate::driver::open()?;
+            crate::driver()?;
             Ok(handle(Object::Client(Client::with_options(args.text(), options::client(args)?)?)))
         }
         op::CHECK_OPTIONS => {

@@ -42,6 +42,7 @@ pub type Deliver<'env> = Function<'env, Arguments, Unknown<'static>>;
 /// What must go when the environment ends, before Node finalizes the objects that share the host.
 struct Running {
     watch: Box<dyn Watch>,
+    driver: Driver<Reply>,
     deliver: FunctionRef<Arguments, Unknown<'static>>,
     scope: CallbackScope,
 }
@@ -50,8 +51,6 @@ struct Running {
 pub struct Host {
     env: Env,
     running: RefCell<Option<Running>>,
-    /// Never borrowed while JavaScript runs, which may exit the process from there.
-    driver: RefCell<Option<Driver<Reply>>>,
     /// Calls in flight that keep the process alive.
     awaited: Cell<usize>,
     pub leases: RefCell<Leases>,
@@ -60,25 +59,14 @@ pub struct Host {
 impl Host {
     /// Attaches a driver to the loop of `env`. With `poll`, where the system has it, I/O runs on the loop itself.
     pub fn attach(env: Env, deliver: &Deliver, poll: bool, worker: bool) -> napi::Result<Rc<Self>> {
-        let host = Rc::new(Self {
-            env,
-            running: None.into(),
-            driver: None.into(),
-            awaited: 0.into(),
-            leases: RefCell::default(),
-        });
+        let host = Rc::new(Self { env, running: None.into(), awaited: 0.into(), leases: RefCell::default() });
         let (watch, driver) = match poll {
             #[cfg(unix)]
             true => crate::poll::watch(env, Rc::downgrade(&host))?,
             _ => crate::notifier::watch(env, Rc::downgrade(&host))?,
         };
         let (deliver, scope) = (deliver.create_ref()?, CallbackScope::new(env)?);
-        host.running.replace(Some(Running { watch, deliver, scope }));
-        host.driver.replace(Some(driver));
-        #[cfg(unix)]
-        if !worker {
-            crate::exit::drop_calls_of(Rc::downgrade(&host));
-        }
+        host.running.replace(Some(Running { watch, driver, deliver, scope }));
         env.add_env_cleanup_hook(Rc::clone(&host), move |host| {
             // The panic has been printed, and there is no JavaScript left to tell.
             let _ = catch_unwind(AssertUnwindSafe(|| host.detach(worker)));
@@ -89,15 +77,9 @@ impl Host {
     /// The main thread leaves its leases to the process's exit, so that a silent Redis is waited for only once.
     fn detach(&self, worker: bool) {
         drop(self.running.take());
-        self.drop_calls();
         if worker {
             self.leases.take().shut_down();
         }
-    }
-
-    /// For a loop that will not turn again: acquires are withdrawn, and releases go on in the background.
-    pub fn drop_calls(&self) {
-        drop(self.driver.take());
     }
 
     /// Starts a call that keeps the process alive until it ends.
@@ -126,7 +108,7 @@ impl Host {
         let running = self.running.borrow();
         let running = running.as_ref().ok_or_else(|| napi::Error::from_reason("this thread is ending"))?;
         // An `async` block around the call would hold it twice, and these futures are large.
-        let early = self.driver.borrow().as_ref().and_then(|driver| driver.start(id, call.map(Into::into)));
+        let early = running.driver.start(id, call.map(Into::into));
         self.count(running, id, 1);
         early.map_or(Ok(()), |reply| self.deliver(running, [(id, reply)].into_iter()))
     }
@@ -134,8 +116,7 @@ impl Host {
     /// Drops a call made by [`Self::start`]. False means that it has finished, and its reply is on its way.
     pub fn cancel(&self, id: u32) -> bool {
         let running = self.running.borrow();
-        let cancelled =
-            running.as_ref().filter(|_| self.driver.borrow().as_ref().is_some_and(|driver| driver.cancel(id.into())));
+        let cancelled = running.as_ref().filter(|running| running.driver.cancel(id.into()));
         cancelled.inspect(|running| self.count(running, id.into(), -1)).is_some()
     }
 
@@ -154,7 +135,7 @@ impl Host {
         let Some(running) = running.as_ref() else { return };
         let turned = catch_unwind(AssertUnwindSafe(|| {
             let mut done = Vec::new();
-            self.driver.borrow().iter().for_each(|driver| driver.turn(&mut done));
+            running.driver.turn(&mut done);
             if done.is_empty() {
                 return Ok(());
             }

@@ -5,8 +5,6 @@
 
 mod client;
 mod event_loop;
-#[cfg(unix)]
-mod exit;
 mod host;
 mod leases;
 mod notifier;

@@ -48,9 +48,8 @@ enum Reply {
 pub(crate) async fn acquire(attempt: &mut Attempt, patience: &Patience) -> Result<Acquired> {
     let (limit, inbox) = match *patience {
         Patience::Queue { wait } if !wait.is_zero() => {
-            let pool = &attempt.engine.transport.pool;
-            let inbox = pool.reactor(Role::Subscriber).await?;
-            attempt.seat = attempt.claim.seat(&pool.inbox(&inbox));
+            let inbox = attempt.engine.transport.pool.reactor(Role::Subscriber).await?;
+            attempt.claim.inbox.get_or_init(|| inbox.id);
             (attempt.started + wait, Some(inbox))
         }
         _ => (attempt.started, None),
@@ -105,7 +104,8 @@ async fn ask(attempt: &Attempt, inbox: Option<&Arc<Reactor>>) -> Result<Reply, F
         Some(_) if subscribed => "sub",
         Some(_) => "poll",
     };
-    let request = claim.asking(&scripts::ACQUIRE, Joined([listening, " ", &attempt.seat]));
+    let request =
+        claim.asking(&scripts::ACQUIRE, Joined([listening, " ", &claim.seat(&attempt.engine.transport.pool)]));
     let answer = attempt.ask(&request, |reply| matches!(reply, Value::BulkString(_))).await?;
     Ok(match answer.value {
         fence @ Value::BulkString(_) => Reply::Granted { fence: from_redis_value(fence)?, sent: answer.sent },

@@ -6,6 +6,8 @@ use std::{
 };
 
 use redis::Value;
+use rustc_hash::FxHashMap;
+use uuid::Uuid;
 
 use crate::{
     Error, ErrorKind, Lease, LockOptions, Result,
@@ -16,6 +18,7 @@ use crate::{
     keys::Keys,
     lease::Granted,
     removal::Removal,
+    sync::Mutex,
     terms::{Patience, Terms},
     transport::{Answer, Errand},
 };
@@ -23,12 +26,26 @@ use crate::{
 /// How many grants may arrive already expired before the ttl is taken to be too short for this network.
 const MOST_EXPIRED: u32 = 3;
 
+/// The claims whose calls are still running.
+#[derive(Default)]
+pub(crate) struct Attempts(Mutex<FxHashMap<Uuid, Arc<Claim>>>);
+
+impl Attempts {
+    fn remove(&self, claim: &Claim) -> bool {
+        self.0.lock().remove(&claim.id.uuid).is_some()
+    }
+
+    /// Takes them all out of Redis for good. The thread or loop that runs a call may never get another turn.
+    pub(crate) fn withdraw_all(&self, engine: &Arc<Engine>) {
+        let claims = std::mem::take(&mut *self.0.lock());
+        claims.into_values().for_each(|claim| drop(Removal::bar(engine.clone(), claim)));
+    }
+}
+
 pub(crate) struct Attempt {
     pub engine: Arc<Engine>,
     pub claim: Arc<Claim>,
     pub started: Moment,
-    /// Its member of the queue up to its id, or empty if it never queues.
-    pub seat: String,
     /// Whether Redis's last reply showed a lock or a queue entry of this claim.
     pub present: bool,
     expired: u32,
@@ -45,13 +62,24 @@ impl Attempt {
             token: options.token.as_deref().map(Box::from),
             scheduled,
             doubt: Default::default(),
+            inbox: Default::default(),
         });
-        Ok(Self { engine, claim, started, seat: String::new(), present: false, expired: 0, settled: false })
+        engine.attempts.0.lock().insert(claim.id.uuid, claim.clone());
+        Ok(Self { engine, claim, started, present: false, expired: 0, settled: false })
     }
 
-    /// Its member of the queue, or empty.
-    pub(crate) fn entry(&self) -> String {
-        if self.seat.is_empty() { String::new() } else { [&self.seat, self.claim.id.as_str()].concat() }
+    /// Ends the call with `outcome`, unless an exit has withdrawn the claim meanwhile.
+    pub(crate) async fn conclude<T>(&self, outcome: Result<T>) -> Result<T> {
+        if self.engine.attempts.remove(&self.claim) {
+            return outcome;
+        }
+        drop(outcome);
+        // Most likely the process ends first, and its caller has no error to print.
+        let pause = async {
+            self.engine.background.sleep(Duration::from_secs(1)).await;
+            Err(Error::closed())
+        };
+        self.engine.while_open(Box::pin(pause).as_mut()).await
     }
 
     /// Sends a request that may take the lock; `grants` says of a reply whether it did.
@@ -108,15 +136,19 @@ impl Attempt {
 
     fn undo(&mut self) -> Removal {
         self.settled = true;
-        Removal::undo(self.engine.clone(), self.claim.clone(), &self.entry())
+        Removal::undo(self.engine.clone(), self.claim.clone(), &self.claim.entry(&self.engine.transport.pool))
     }
 }
 
 impl Drop for Attempt {
     fn drop(&mut self) {
+        if self.engine.birth.forked() {
+            return;
+        }
         let doubt = &self.claim.doubt;
         if !self.settled && (self.present || doubt.unanswered() || doubt.unacknowledged()) {
             drop(self.undo());
         }
+        self.engine.attempts.remove(&self.claim);
     }
 }

@@ -1,6 +1,6 @@
 //! One acquisition's identity, and the requests that are made in its name.
 
-use std::time::Duration;
+use std::{sync::OnceLock, time::Duration};
 
 use redis::ToRedisArgs;
 
@@ -11,7 +11,7 @@ use crate::{
     keys::Keys,
     scripts,
     terms::Terms,
-    transport::Doubt,
+    transport::{Doubt, Pool},
 };
 
 /// Shared by the call that asks for a lock, the lease that comes of it, and the clean-up after either.
@@ -25,6 +25,8 @@ pub(crate) struct Claim {
     pub scheduled: bool,
     /// About the requests that ask for the lock.
     pub doubt: Doubt,
+    /// The reactor on which it gets its notices, if it may queue.
+    pub inbox: OnceLock<u64>,
 }
 
 impl Claim {
@@ -41,9 +43,15 @@ impl Claim {
         self.token.is_none() && self.terms.min_hold.is_zero() && !self.scheduled
     }
 
-    /// This claim's member of the queue, up to its id. "x" is the mode: exclusive.
-    pub(crate) fn seat(&self, inbox: &str) -> String {
-        ["x", itoa::Buffer::new().format(millis(self.terms.hand_over())), inbox, ""].join(" ")
+    /// Its member of the queue up to its id, or empty if it never queues. "x" is the mode: exclusive.
+    pub(crate) fn seat(&self, pool: &Pool) -> String {
+        let Some(&inbox) = self.inbox.get() else { return String::new() };
+        ["x", itoa::Buffer::new().format(millis(self.terms.hand_over())), &pool.inbox(inbox), ""].join(" ")
+    }
+
+    /// Its member of the queue, or empty.
+    pub(crate) fn entry(&self, pool: &Pool) -> String {
+        self.inbox.get().map_or_else(String::new, |_| self.seat(pool) + self.id.as_str())
     }
 
     /// A call of `acquire` or `claim`, which each have their own `manner`. Redis pays for each argument and each byte,

@@ -79,7 +79,9 @@ impl Client {
         let claimed = async {
             let engine = self.engine()?;
             let mut attempt = Attempt::new(engine.clone(), name, options, true)?;
-            engine.while_open(pin!(tick::claim(&mut attempt, schedule, Patience::to_claim(options)))).await
+            let claimed =
+                engine.while_open(pin!(tick::claim(&mut attempt, schedule, Patience::to_claim(options)))).await;
+            attempt.conclude(claimed).await
         };
         claimed.await.map_err(|error| error.about(name))
     }
@@ -177,7 +179,8 @@ impl Client {
         let engine = self.engine().map_err(about)?;
         let mut attempt = Attempt::new(engine.clone(), name, options, false).map_err(about)?;
         // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
-        engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await.map_err(about)
+        let acquired = engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await;
+        attempt.conclude(acquired).await.map_err(about)
     }
 }
 

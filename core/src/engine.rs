@@ -7,7 +7,7 @@ use std::{
     collections::HashSet,
     sync::{
         Arc, Weak,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, Ordering},
     },
 };
 
@@ -16,12 +16,14 @@ use futures_lite::future;
 use crate::{
     Error, Event, EventKind, Result,
     address::Address,
+    attempt::Attempts,
     config::Config,
     events::Hub,
     id::Ids,
     io::{Background, Connection, Failure, Observer, Role},
     lease::Leases,
     os::Birth,
+    removal::Removals,
     sync::Mutex,
     transport::Transport,
     waiters::Waiters,
@@ -35,8 +37,8 @@ pub(crate) struct Engine {
     pub ids: Ids,
     pub leases: Leases,
     pub waiters: Waiters,
-    /// Releases and clean-ups that have not reached Redis yet, which an exit waits for.
-    pub removals: AtomicUsize,
+    pub attempts: Attempts,
+    pub removals: Removals,
     closed: AtomicBool,
     closing: event_listener::Event,
     out_of_reach: Mutex<HashSet<Address>>,
@@ -54,7 +56,8 @@ impl Engine {
             ids: Ids::new(),
             leases: Leases::default(),
             waiters: Waiters::default(),
-            removals: AtomicUsize::new(0),
+            attempts: Attempts::default(),
+            removals: Removals::default(),
             closed: AtomicBool::new(false),
             closing: event_listener::Event::new(),
             out_of_reach: Mutex::default(),

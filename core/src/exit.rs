@@ -1,7 +1,7 @@
 //! Releases what is still held when the process, or a host's part of it, ends.
 
 use std::{
-    sync::{Arc, Weak, atomic::Ordering},
+    sync::{Arc, Weak},
     thread,
     time::Duration,
 };
@@ -40,7 +40,7 @@ pub(crate) fn engines() -> Vec<Arc<Engine>> {
         .collect()
 }
 
-/// Releases the renewing leases of every client, and takes their waiters out of the queues, in under a second.
+/// Releases the renewing leases of every client, withdraws their acquires and finishes their releases, in under a second.
 ///
 /// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
 pub fn at_exit() {
@@ -51,15 +51,27 @@ pub(crate) fn let_go(engines: &[Arc<Engine>]) {
     let now = Moment::now();
     let hurried = GAVE_UP.load().as_ref().is_some_and(|at| now < **at + LONGEST);
     let limit = now + if hurried { AFTER_A_VAIN_WAIT } else { LONGEST };
-    for engine in engines {
-        // Waiters go first, or they would be handed the locks that are released next.
-        engine.waiters.withdraw_all(engine);
-        engine.leases.release_all();
-    }
-    while engines.iter().any(|engine| engine.removals.load(Ordering::SeqCst) > 0) {
-        if Moment::now() >= limit {
-            return GAVE_UP.store(Some(Arc::new(limit)));
+    let busy = || engines.iter().any(|engine| !engine.removals.is_empty());
+    // Threads that are still running may begin more meanwhile.
+    loop {
+        engines.iter().for_each(sweep);
+        if !busy() || Moment::now() >= limit {
+            return;
         }
-        thread::sleep(Duration::from_millis(1));
+        while busy() {
+            if Moment::now() >= limit {
+                return GAVE_UP.store(Some(Arc::new(limit)));
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
     }
+}
+
+/// Starts the removal of all that `engine` has in Redis.
+fn sweep(engine: &Arc<Engine>) {
+    // Waiters go first, or they would be handed the locks that are released next.
+    engine.waiters.forget_all(engine);
+    engine.attempts.withdraw_all(engine);
+    engine.leases.release_all();
+    engine.removals.take_over();
 }

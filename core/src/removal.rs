@@ -2,12 +2,16 @@
 
 use std::{
     future::poll_fn,
-    sync::{Arc, atomic::Ordering},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     task::Poll,
     time::Duration,
 };
 
 use redis::{Value, cmd};
+use rustc_hash::FxHashMap;
 
 use crate::{
     Event, EventKind, LossReason, Outcome,
@@ -18,6 +22,7 @@ use crate::{
     io::{Failure, Request},
     lease::verdict,
     scripts,
+    sync::Mutex,
     transport::Doubt,
 };
 
@@ -34,6 +39,27 @@ struct Job {
     request: Request,
     doubt: Doubt,
     give_up: Moment,
+    /// Whether it has been left to the background.
+    left: AtomicBool,
+}
+
+/// The removals that have not reached Redis yet, which an exit waits for.
+#[derive(Default)]
+pub(crate) struct Removals(Mutex<FxHashMap<usize, Weak<Job>>>);
+
+impl Removals {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
+    /// Has the background send them all. The thread or loop that began one may never get another turn.
+    pub(crate) fn take_over(&self) {
+        let jobs: Vec<_> = self.0.lock().values().filter_map(Weak::upgrade).collect();
+        for job in jobs {
+            job.doubt.add_a_repeat();
+            job.leave_to_background();
+        }
+    }
 }
 
 impl Removal {
@@ -50,9 +76,10 @@ impl Removal {
         Self::new(Self::request(&claim, "undo", marked, entry), engine, claim, give_up)
     }
 
-    /// The same for a waiter whose call is still running, and must not get back in.
-    pub(crate) fn bar(engine: Arc<Engine>, claim: Arc<Claim>, entry: &str) -> Self {
-        Self::new(Self::request(&claim, "undo", true, entry), engine, claim, Moment::now() + MARKER / 2)
+    /// The same for a claim whose call is still running, and must not get back in.
+    pub(crate) fn bar(engine: Arc<Engine>, claim: Arc<Claim>) -> Self {
+        let request = Self::request(&claim, "undo", true, &claim.entry(&engine.transport.pool));
+        Self::new(request, engine, claim, Moment::now() + MARKER / 2)
     }
 
     /// Leaves only the marker, for a grant that may end by its token or its expiry and so get no release of its own.
@@ -75,8 +102,9 @@ impl Removal {
     }
 
     fn new(request: Request, engine: Arc<Engine>, claim: Arc<Claim>, give_up: Moment) -> Self {
-        engine.removals.fetch_add(1, Ordering::SeqCst);
-        Self(Some(Arc::new(Job { engine, claim, request, doubt: Doubt::default(), give_up })))
+        let job = Arc::new(Job { engine, claim, request, doubt: Doubt::default(), give_up, left: false.into() });
+        job.engine.removals.0.lock().insert(job.key(), Arc::downgrade(&job));
+        Self(Some(job))
     }
 
     /// Tries for the client's timeout, and leaves the rest to the background. Says why, if the lock was not ours.
@@ -122,24 +150,39 @@ impl Job {
         Ok(transport.run(&transport.errand(self.claim.keys.slot, &self.request, &self.doubt)).await?.value)
     }
 
+    fn leave_to_background(self: Arc<Self>) {
+        if !self.engine.birth.forked() && !self.left.swap(true, Ordering::Relaxed) {
+            self.engine.background.clone().spawn(self.persist());
+        }
+    }
+
     async fn persist(self: Arc<Self>) {
         // One try even past the expiry, for the sake of the tick's record.
         while self.send().await.is_err() && Moment::now() < self.give_up {
             self.engine.background.sleep(RETRY).await;
         }
+        self.end();
+    }
+
+    fn end(&self) {
+        if !self.engine.birth.forked() {
+            self.engine.removals.0.lock().remove(&self.key());
+        }
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        self.engine.removals.fetch_sub(1, Ordering::SeqCst);
+        self.end();
     }
 }
 
 impl Drop for Removal {
     fn drop(&mut self) {
-        if let Some(job) = self.0.take().filter(|job| !job.engine.birth.forked()) {
-            job.engine.background.clone().spawn(job.persist());
-        }
+        self.0.take().into_iter().for_each(Job::leave_to_background);
     }
 }

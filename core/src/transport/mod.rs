@@ -48,6 +48,11 @@ impl Doubt {
         self.unanswered.load(Relaxed) > 0
     }
 
+    /// Someone else sends the request too, so a reply may show the effect of that one.
+    pub(crate) fn add_a_repeat(&self) {
+        self.unanswered.fetch_add(1, Relaxed);
+    }
+
     /// A write was applied, but replicas did not acknowledge it.
     pub(crate) fn unacknowledged(&self) -> bool {
         self.unacknowledged.load(Relaxed)

@@ -81,9 +81,9 @@ impl Pool {
         }
     }
 
-    /// The name under which waiters on `reactor` get their notices.
-    pub(crate) fn inbox(&self, reactor: &Reactor) -> String {
-        [&self.id, ".", itoa::Buffer::new().format(reactor.id)].concat()
+    /// The name under which waiters on the reactor with that id get their notices.
+    pub(crate) fn inbox(&self, reactor: u64) -> String {
+        [&self.id, ".", itoa::Buffer::new().format(reactor)].concat()
     }
 
     /// The connection as it is, without dialing.
@@ -101,7 +101,7 @@ impl Pool {
         if let Some(connection) = connections.get(&key).filter(|connection| serves(connection, login)) {
             return Ok(connection.clone());
         }
-        let channel = (role == Role::Subscriber).then(|| keys::channel(&self.config.prefix, &self.inbox(&reactor)));
+        let channel = (role == Role::Subscriber).then(|| keys::channel(&self.config.prefix, &self.inbox(reactor.id)));
         let place = (reactor, role, address.clone());
         let connection = Connection::new(place, login.clone(), self.config.wait_slice(), self.observer.clone());
         let replaced = connections.insert(key, connection.clone());

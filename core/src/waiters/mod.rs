@@ -22,7 +22,6 @@ use crate::{
     id,
     io::{Failure, Reactor, Role, must_turn},
     keys::Keys,
-    removal::Removal,
     sync::Mutex,
 };
 
@@ -58,7 +57,6 @@ struct Group {
 
 struct Waiter {
     claim: Arc<Claim>,
-    entry: String,
     number: u64,
     seen: Moment,
     /// Set from when it is woken until the reply to its own request, which knows better than any recheck.
@@ -120,15 +118,14 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn new(attempt: &Attempt, inbox: &Arc<Reactor>) -> Self {
-        let (claim, entry, uuid) = (attempt.claim.clone(), attempt.entry(), attempt.claim.id.uuid);
+        let (claim, uuid) = (attempt.claim.clone(), attempt.claim.id.uuid);
         let key = (claim.keys.lock().clone(), inbox.id);
         let mut state = attempt.engine.waiters.0.lock();
         let early = state.early.iter().rposition(|(id, _)| *id == uuid);
         let notice = early.and_then(|index| state.early.remove(index)).map(|(_, notice)| notice);
-        state.waiters.insert(
-            uuid,
-            Waiter { claim, entry, number: 0, seen: Moment::default(), asking: true, notice, waker: None },
-        );
+        state
+            .waiters
+            .insert(uuid, Waiter { claim, number: 0, seen: Moment::default(), asking: true, notice, waker: None });
         Self { engine: attempt.engine.clone(), uuid, key, inbox: inbox.clone() }
     }
 
@@ -236,15 +233,13 @@ impl Waiters {
         waker.into_iter().for_each(Waker::wake);
     }
 
-    /// Takes every waiter out of its queue for good, without waking it: the process is ending.
-    pub(crate) fn withdraw_all(&self, engine: &Arc<Engine>) {
+    /// Stops looking after every waiter, without waking it: the process is ending.
+    pub(crate) fn forget_all(&self, engine: &Engine) {
         let mut state = self.0.lock();
         state.groups.drain().for_each(|(_, mut group)| group.schedule.cancel(engine));
         let waiters = std::mem::take(&mut state.waiters);
         drop(state);
-        for waiter in waiters.into_values() {
-            drop(Removal::bar(engine.clone(), waiter.claim, &waiter.entry));
-        }
+        drop(waiters);
     }
 }
 

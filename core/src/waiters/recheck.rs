@@ -94,7 +94,7 @@ async fn recheck(engine: &Arc<Engine>, key: &GroupKey) -> Option<()> {
         let (&number, &uuid) = group.line.first_key_value()?;
         group.schedule.cancel(engine);
         group.schedule.running = Some(Moment::NEVER);
-        (group.keys.clone(), group.inbox.clone(), (number, uuid), waiters.get(&uuid)?.entry.clone())
+        (group.keys.clone(), group.inbox.clone(), (number, uuid), waiters.get(&uuid)?.claim.entry(&transport.pool))
     };
     transport.subscribe(&inbox, keys.slot);
     let subscriber = transport.subscriber(&inbox, keys.slot);
@@ -103,7 +103,11 @@ async fn recheck(engine: &Arc<Engine>, key: &GroupKey) -> Option<()> {
 
     let mut request = scripts::RECHECK.call(4);
     request.command.arg(&**keys.lock()).arg(keys.queue()).arg(keys.fence()).arg(keys.owner());
-    request.command.arg(transport.pool.inbox(&inbox)).arg(if subscriber.is_some() { "sub" } else { "poll" }).arg(entry);
+    request
+        .command
+        .arg(transport.pool.inbox(inbox.id))
+        .arg(if subscriber.is_some() { "sub" } else { "poll" })
+        .arg(entry);
     let standing = transport.query(keys.slot, &request).await;
     let standing = standing
         .and_then(|answer| Ok(Standing::new(from_redis_value(answer.value)?, answer.sent, subscriber.is_some())));

@@ -8,9 +8,11 @@ use std::time::Duration;
 use std::{io, mem, thread};
 
 use onelock::blocking::Client;
+use onelock::host::Driver;
 use onelock::{LossReason, Result};
 use onelock_tests::alone::{alone, is_alone, rerun};
 use onelock_tests::brief::*;
+use onelock_tests::proxy::{Fault, Gate};
 use onelock_tests::{PATIENCE, Site, Worker};
 
 /// Runs `child` in a forked process that then exits normally, and says whether it got through.
@@ -134,6 +136,46 @@ fn exit_finishes_a_release_that_a_drop_began_and_takes_waiters_off_the_queue() {
     assert_eq!(site.value("dropped"), None);
     site.delete("job");
     assert!(site.client().try_acquire("job", &defaults()).unwrap().is_some());
+}
+
+#[test]
+fn exit_finishes_the_calls_of_a_loop_that_gets_no_more_turns() {
+    let program = |locks: Client| {
+        let (driver, client) = (Driver::new().unwrap(), locks.as_async().clone());
+        let acquire = |name: &'static str| {
+            let client = client.clone();
+            async move { client.acquire(name, &unrenewed(120_000)).await.map(|lease| drop(lease.detach())) }
+        };
+        let mut done = Vec::from_iter(driver.start(0, acquire("connected")).map(|output| (0, output)));
+        while done.is_empty() {
+            driver.wait(None, &mut done);
+        }
+        // The first request is written and its reply is never read. The second waits for a turn to be written.
+        driver.start(1, acquire("unread"));
+        let lease = locks.acquire("unsent", &unrenewed(120_000)).unwrap();
+        driver.start(2, lease.handle().release());
+        onelock_tests::eventually("it is granted", || locks.inspect("unread").unwrap().holder.is_some());
+        mem::forget(driver);
+    };
+    let Some((site, _)) = exit_time(program, |_| ()) else { return };
+    assert_eq!([site.value("unread"), site.value("unsent")], [None, None]);
+}
+
+#[test]
+fn a_grant_that_an_exit_has_taken_back_never_reaches_its_caller() {
+    alone(|| {
+        let site = Site::start();
+        let (proxy, locks) = site.proxied(PATIENCE);
+        locks.acquire("connected", &defaults()).unwrap().release().unwrap();
+        let reply = Gate::new();
+        proxy.next("acquire", Fault::HoldReply(reply.clone()));
+        let asked = ask(&locks, "job", defaults());
+        onelock_tests::eventually("it is granted", || site.value("job").is_some());
+        onelock::host::at_exit();
+        site.wait_free("job");
+        reply.deliver();
+        fails(onelock::ErrorKind::Closed, asked.join().unwrap());
+    });
 }
 
 #[test]
