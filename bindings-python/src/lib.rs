@@ -80,7 +80,7 @@ mod _native {
     #[pyfunction]
     fn release_all_after_finalization(_attached: Python<'_>) {
         extern "C" fn hook() {
-            let _ = std::panic::catch_unwind(onelock::host::at_exit);
+            let _ = std::panic::catch_unwind(onelock::host::at_final_exit);
         }
         // SAFETY: the thread is attached, and the hook uses no Python API.
         unsafe { pyo3::ffi::Py_AtExit(Some(hook)) };

@@ -270,6 +270,28 @@ def test_a_child_works_when_forked_at_any_point_of_another_threads_first_block(r
         assert run_script(redis.url, QUIET_FORK + source) == ["0"]
 
 
+@pytest.mark.parametrize("ending", ["pass", "raise KeyboardInterrupt"])
+def test_the_exit_does_not_wake_a_loop_whose_interpreter_is_gone(redis, ending):
+    """uvloop, unlike asyncio, crashes if it wakes on a daemon thread after Python has finalized."""
+    source = f"""
+        import asyncio, threading, uvloop
+        holder, waiter = onelock.AsyncClient(URL), onelock.AsyncClient(URL)
+
+        async def hold():
+            async with holder.lock("a"):
+                await waiter.acquire("a")
+
+        threading.Thread(target=uvloop.run, args=(hold(),), daemon=True).start()
+        input()
+        {ending}
+    """
+    with script(redis.url, source) as process:
+        until(lambda: redis("PUBSUB", "CHANNELS"))
+        process.communicate("\n")
+    assert process.returncode == (0 if ending == "pass" else -signal.SIGINT)
+    assert redis.leftovers() == []
+
+
 def test_after_kill_9_the_lock_is_free_within_the_ttl(redis):
     with script(redis.url, 'lease = onelock.Client(URL).acquire("a", ttl=1); input()') as process:
         until(lambda: redis("GET", "a"))

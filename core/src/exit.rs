@@ -8,7 +8,7 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 
-use crate::{clock::Moment, engine::Engine};
+use crate::{clock::Moment, engine::Engine, io};
 
 /// Leaves room, within a second, for the rest of the exit.
 const LONGEST: Duration = Duration::from_millis(500);
@@ -45,6 +45,15 @@ pub(crate) fn engines() -> Vec<Arc<Engine>> {
 /// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
 pub fn at_exit() {
     let_go(&engines());
+}
+
+/// [`at_exit`] where none of the host's code will run again. It leaves the host's event loops asleep, as one may be on a
+/// thread that has outlived its interpreter.
+pub fn at_final_exit() {
+    let engines = engines();
+    io::silence_hosts();
+    engines.iter().for_each(|engine| engine.transport.pool.leave_loops());
+    let_go(&engines);
 }
 
 pub(crate) fn let_go(engines: &[Arc<Engine>]) {

@@ -33,7 +33,7 @@ fn hook_fork_and_exit() {
         FORKS.fetch_add(1, Ordering::Relaxed);
     }
     extern "C" fn exiting() {
-        let _ = std::panic::catch_unwind(crate::exit::at_exit);
+        let _ = std::panic::catch_unwind(crate::exit::at_final_exit);
     }
     // SAFETY: the handler only touches an atomic, which is allowed in a forked child.
     unsafe { libc::pthread_atfork(None, None, Some(forked)) };

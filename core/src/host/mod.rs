@@ -8,7 +8,7 @@ pub use self::reentry::Reentry;
 use crate::{Client, Error, FOREVER, Lease, LeaseHandle, Result, exit};
 pub use crate::{
     blocking::Cancel,
-    exit::at_exit,
+    exit::{at_exit, at_final_exit},
     io::{Call, Driver, block_on},
 };
 

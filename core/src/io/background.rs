@@ -45,7 +45,7 @@ pub(crate) struct Timer {
 impl Background {
     pub(crate) fn start() -> Result<Arc<Self>> {
         let background = Arc::new(Self {
-            driver: Driver::new()?,
+            driver: Driver::build(None, false)?,
             timers: Mutex::default(),
             next_task: AtomicU64::new(0),
             stopping: AtomicBool::new(false),

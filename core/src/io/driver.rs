@@ -16,6 +16,14 @@ use rustc_hash::FxHashMap;
 use super::{Host, Reactor};
 use crate::{Result, os::Birth, sync::Mutex};
 
+/// Set for good once the hosts' loops must be left asleep.
+static SILENCED: AtomicBool = AtomicBool::new(false);
+
+/// Wakes no driver from now on, but those of the engine's own threads.
+pub(crate) fn silence_hosts() {
+    SILENCED.store(true, Ordering::SeqCst);
+}
+
 /// Runs onelock's futures for one event loop. Each is known by a number that the host chooses.
 pub struct Driver<T> {
     queue: Arc<Queue<T>>,
@@ -27,6 +35,8 @@ struct Queue<T> {
     ready: Mutex<Vec<Arc<Task<T>>>>,
     reactor: Arc<Reactor>,
     notifier: Option<Box<dyn Fn() + Send + Sync>>,
+    /// False for the engine's own thread.
+    hosted: bool,
 }
 
 struct Task<T> {
@@ -53,6 +63,7 @@ impl<T: 'static> Wake for Task<T> {
 impl<T> Queue<T> {
     fn signal(&self) {
         match &self.notifier {
+            _ if self.hosted && SILENCED.load(Ordering::SeqCst) => {}
             Some(notify) => notify(),
             None => self.reactor.rouse(),
         }
@@ -62,17 +73,17 @@ impl<T> Queue<T> {
 impl<T: 'static> Driver<T> {
     /// A driver whose sockets are served by whoever calls [`turn`](Self::turn) or [`wait`](Self::wait).
     pub fn new() -> Result<Self> {
-        Self::build(None)
+        Self::build(None, true)
     }
 
     /// A driver for a loop that cannot watch a descriptor. The engine's thread serves the sockets, and calls `notify`
     /// when a [`turn`](Self::turn) is due.
     pub fn with_notifier(notify: impl Fn() + Send + Sync + 'static) -> Result<Self> {
-        Self::build(Some(Box::new(notify)))
+        Self::build(Some(Box::new(notify)), true)
     }
 
-    fn build(notifier: Option<Box<dyn Fn() + Send + Sync>>) -> Result<Self> {
-        let queue = Queue { ready: Mutex::default(), reactor: Reactor::new(true)?, notifier };
+    pub(super) fn build(notifier: Option<Box<dyn Fn() + Send + Sync>>, hosted: bool) -> Result<Self> {
+        let queue = Queue { ready: Mutex::default(), reactor: Reactor::new(true)?, notifier, hosted };
         Ok(Self { queue: Arc::new(queue), tasks: Mutex::default(), birth: Birth::now() })
     }
 

@@ -24,6 +24,7 @@ pub(crate) use caller::{Host, must_turn};
 pub(crate) use connection::{Connection, Observer, Role};
 pub(crate) use dial::{Dialer, NOT_TLS};
 pub use driver::Driver;
+pub(crate) use driver::silence_hosts;
 pub(crate) use failure::{Failure, Trouble};
 #[cfg(all(feature = "tokio", unix))]
 pub(crate) use on_tokio::Runtimes;

@@ -138,10 +138,19 @@ impl Pool {
     /// Ends the connections to a server that is no longer a primary, so that what waits on them goes elsewhere.
     pub(crate) fn abandon(&self, address: &Address) {
         let failure = Failure::passing(format_args!("Redis at {address} is no longer the primary"));
-        let connections: Vec<_> = self.connections.lock().iter().flat_map(Connections::values).cloned().collect();
-        for connection in connections.iter().filter(|connection| connection.address == *address) {
+        for connection in self.all().iter().filter(|connection| connection.address == *address) {
             connection.fail(failure.clone());
         }
+    }
+
+    /// Ends the connections that hosts' loops watch, so that nothing which arrives can wake one.
+    pub(crate) fn leave_loops(&self) {
+        let hosted = |reactor: &Reactor| reactor.attended && reactor.id != self.background.reactor().id;
+        self.all().iter().filter(|connection| hosted(&connection.reactor)).for_each(|connection| connection.retire());
+    }
+
+    fn all(&self) -> Vec<Arc<Connection>> {
+        self.connections.lock().iter().flat_map(Connections::values).cloned().collect()
     }
 
     pub(crate) fn close(&self) {
