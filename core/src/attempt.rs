@@ -74,6 +74,11 @@ impl Attempt {
             return outcome;
         }
         drop(outcome);
+        self.turn_away().await
+    }
+
+    /// Fails a call that an exit has overtaken.
+    pub(crate) async fn turn_away<T>(&self) -> Result<T> {
         // Most likely the process ends first, and its caller has no error to print.
         let pause = async {
             self.engine.background.sleep(Duration::from_secs(1)).await;

@@ -79,6 +79,9 @@ impl Client {
         let claimed = async {
             let engine = self.engine()?;
             let mut attempt = Attempt::new(engine.clone(), name, options, true)?;
+            if exit::too_late() {
+                return attempt.turn_away().await;
+            }
             let claimed =
                 engine.while_open(pin!(tick::claim(&mut attempt, schedule, Patience::to_claim(options)))).await;
             attempt.conclude(claimed).await
@@ -178,6 +181,10 @@ impl Client {
         let about = |error: Error| error.about(name);
         let engine = self.engine().map_err(about)?;
         let mut attempt = Attempt::new(engine.clone(), name, options, false).map_err(about)?;
+        // Asked only now that the attempt is listed, so that an exit which begins later withdraws it.
+        if exit::too_late() {
+            return attempt.turn_away().await.map_err(about);
+        }
         // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
         let acquired = engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await;
         attempt.conclude(acquired).await.map_err(about)

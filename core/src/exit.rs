@@ -1,7 +1,11 @@
 //! Releases what is still held when the process, or a host's part of it, ends.
 
 use std::{
-    sync::{Arc, Weak},
+    cell::Cell,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -21,6 +25,18 @@ static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
 
 /// Takes no lock, so that it is usable after a fork.
 static ENGINES: ArcSwapOption<Vec<Weak<Engine>>> = ArcSwapOption::const_empty();
+
+/// Whether the process is past the last of its user's code.
+pub(crate) static ENDING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static ENDS_IT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether another thread is ending the process, so that nothing would release a lock that this one took.
+pub(crate) fn too_late() -> bool {
+    ENDING.load(Ordering::SeqCst) && !ENDS_IT.get()
+}
 
 pub(crate) fn register(engine: &Arc<Engine>) {
     ENGINES.rcu(|engines| {
@@ -50,6 +66,9 @@ pub fn at_exit() {
 /// [`at_exit`] where none of the host's code will run again. It leaves the host's event loops asleep, as one may be on a
 /// thread that has outlived its interpreter.
 pub fn at_final_exit() {
+    ENDS_IT.set(true);
+    // Elsewhere the user's own exit handlers may still follow, and wait for threads that take locks.
+    ENDING.store(cfg!(target_os = "linux"), Ordering::SeqCst);
     let engines = engines();
     io::silence_hosts();
     engines.iter().for_each(|engine| engine.transport.pool.leave_loops());

@@ -4,9 +4,14 @@ use std::{
     io,
     sync::atomic::{AtomicBool, AtomicU64, Ordering},
     thread,
+    time::Duration,
 };
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
+/// How many forks are about to happen, and how many threads they wait for in [`between_forks`].
+static FORKING: AtomicU64 = AtomicU64::new(0);
+static AWAITED: AtomicU64 = AtomicU64::new(0);
+const A_MOMENT: Duration = Duration::from_micros(100);
 
 /// The process in which something was made. A forked child has none of its parent's threads, and may find any of its
 /// mutexes locked, so whatever was made before the fork must be left untouched there.
@@ -16,8 +21,10 @@ pub(crate) struct Birth(u64);
 impl Birth {
     pub(crate) fn now() -> Self {
         static HOOKED: AtomicBool = AtomicBool::new(false);
-        if !HOOKED.load(Ordering::Acquire) && !HOOKED.swap(true, Ordering::AcqRel) {
+        // Hooking twice does no harm. Setting the flag first would leave a child forked in between with no hook.
+        if !HOOKED.load(Ordering::Acquire) {
             hook_fork_and_exit();
+            HOOKED.store(true, Ordering::Release);
         }
         Self(FORKS.load(Ordering::Relaxed))
     }
@@ -27,16 +34,52 @@ impl Birth {
     }
 }
 
+/// Holds forks back while `work` runs, because it takes a dependency's global locks, which a child would find taken.
+pub(crate) fn between_forks<T>(work: impl FnOnce() -> T) -> T {
+    struct Awaited(Birth);
+    impl Drop for Awaited {
+        fn drop(&mut self) {
+            if !self.0.forked() {
+                AWAITED.fetch_sub(1, Ordering::SeqCst);
+            }
+        }
+    }
+    loop {
+        let awaited = Awaited(Birth::now());
+        AWAITED.fetch_add(1, Ordering::SeqCst);
+        if FORKING.load(Ordering::SeqCst) == 0 {
+            return work();
+        }
+        drop(awaited);
+        thread::sleep(A_MOMENT);
+    }
+}
+
 #[cfg(unix)]
 fn hook_fork_and_exit() {
+    extern "C" fn forking() {
+        FORKING.fetch_add(1, Ordering::SeqCst);
+        // For a second at most, as the forking thread may hold something that the others need.
+        let limit = uptime() + 1_000_000_000;
+        while AWAITED.load(Ordering::SeqCst) > 0 && uptime() < limit {
+            thread::sleep(A_MOMENT);
+        }
+    }
+    extern "C" fn has_forked() {
+        // Some systems call this without `forking`, for a fork that was under way when the hook was set.
+        let _ = FORKING.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |forking| forking.checked_sub(1));
+    }
     extern "C" fn forked() {
         FORKS.fetch_add(1, Ordering::Relaxed);
+        FORKING.store(0, Ordering::SeqCst);
+        AWAITED.store(0, Ordering::SeqCst);
+        crate::exit::ENDING.store(false, Ordering::SeqCst);
     }
     extern "C" fn exiting() {
         let _ = std::panic::catch_unwind(crate::exit::at_final_exit);
     }
-    // SAFETY: the handler only touches an atomic, which is allowed in a forked child.
-    unsafe { libc::pthread_atfork(None, None, Some(forked)) };
+    // SAFETY: no handler unwinds, and the child's only touches atomics, which is allowed there.
+    unsafe { libc::pthread_atfork(Some(forking), Some(has_forked), Some(forked)) };
 
     // A finalizer runs after every `atexit` handler and static destructor, which may still be using a lock.
     #[cfg(target_os = "linux")]

@@ -44,7 +44,8 @@ impl Cron {
     /// Reads six fields as Spring does, and five as crontab does. With no zone, the process's own applies.
     pub(crate) fn parse(line: &str, zone: Option<&str>) -> Result<Cron, String> {
         let parsed = Line::parse(line).map_err(|cause| format!("bad cron line {line:?}: {cause}"))?;
-        let cron = Cron { line: parsed, zone: zone.map_or_else(zone::of_process, zone::named)? };
+        let zone = crate::os::between_forks(|| zone.map_or_else(zone::of_process, zone::named))?;
+        let cron = Cron { line: parsed, zone };
         // Spring takes a line that never fires, and its users switch jobs off with one.
         if cron.line.crontab && cron.after(Timestamp::now()).is_none() {
             return Err(format!("bad cron line {line:?}: it never fires, since no such date or time comes"));

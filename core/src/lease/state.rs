@@ -133,7 +133,7 @@ impl State {
         self.end(status, End::Lost(reason), now);
     }
 
-    /// Ends the lease for its holder before anything is sent, and only then makes the removal of its key, from the
+    /// Ends the lease for its holder before anything is sent, and makes the removal of its key, from the
     /// engine, the earlier loss if any, and the key's expiry. After a loss that is left to the background: the key may
     /// still be there, but Redis may also be what failed.
     pub(super) fn hand_back(
@@ -149,9 +149,9 @@ impl State {
             return Ok(None);
         }
         let loss = if let Some(End::Lost(reason)) = status.end { Some(reason) } else { None };
-        let expiry = status.until;
+        // Made under the mutex, so that an exit finds either the lease or its removal.
+        let removal = engine.map(|engine| (removal(engine.clone(), loss, status.until), engine));
         self.end(status, End::Released, now);
-        let removal = engine.map(|engine| (removal(engine.clone(), loss, expiry), engine));
         let ending = |engine| Ending { lease: self.clone(), engine, at: now, loss: None };
         loss.map_or_else(|| Ok(removal.map(|(removal, engine)| (removal, ending(engine)))), Err)
     }

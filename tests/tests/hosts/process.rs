@@ -1,9 +1,11 @@
 //! Fork, exit and signals.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::process::Stdio;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Wake};
 use std::time::Duration;
 use std::{io, mem, thread};
 
@@ -17,6 +19,11 @@ use onelock_tests::{PATIENCE, Site, Worker};
 
 /// Runs `child` in a forked process that then exits normally, and says whether it got through.
 fn passes_in_a_fork(child: impl FnOnce()) -> bool {
+    fork(child)()
+}
+
+/// Starts `child` in a forked process. What it returns waits for that, and says whether it got through.
+fn fork(child: impl FnOnce()) -> impl FnOnce() -> bool {
     // SAFETY: the child runs only `child`, whose safety after a fork is what is being tested, and never returns.
     // The alarm ends it if it hangs. `status` is a valid place for the result.
     unsafe {
@@ -25,9 +32,11 @@ fn passes_in_a_fork(child: impl FnOnce()) -> bool {
             libc::alarm(PATIENCE.as_secs() as u32);
             libc::exit(catch_unwind(AssertUnwindSafe(child)).is_err().into());
         }
-        let mut status = -1;
-        libc::waitpid(pid, &mut status, 0);
-        status == 0
+        move || {
+            let mut status = -1;
+            libc::waitpid(pid, &mut status, 0);
+            status == 0
+        }
     }
 }
 
@@ -71,6 +80,41 @@ fn a_fork_while_other_threads_use_the_client_never_hangs_or_repeats_an_id() {
         assert!(passed);
         let uuid = |child: u8| site.value(&child.to_string()).unwrap().split(':').next().unwrap().to_owned();
         assert_eq!((0..40).map(uuid).collect::<std::collections::HashSet<_>>().len(), 40);
+    });
+}
+
+/// In each of many new processes, forks at about the time of another thread's `first` call. Every child must pass `child`.
+fn forks_during(first: impl Fn() + Sync, child: impl Fn()) {
+    let forks = || {
+        thread::scope(|scope| {
+            scope.spawn(|| (thread::sleep(Duration::from_micros(u64::from(std::process::id() % 300))), first()));
+            assert!([(); 4].map(|()| fork(&child)).into_iter().all(|passes| passes()));
+        });
+    };
+    assert!((0..200).all(|_| passes_in_a_fork(forks)));
+}
+
+#[test]
+fn a_child_forked_while_the_first_client_is_made_notices_its_own_forks() {
+    alone(|| {
+        let client = || onelock::Client::new("redis://localhost").unwrap();
+        let child = || {
+            let locks = client();
+            let levels = locks.reentry();
+            assert!(passes_in_a_fork(|| assert!(!Arc::ptr_eq(&levels, &locks.reentry()))));
+        };
+        forks_during(|| drop(client()), child);
+    });
+}
+
+#[test]
+fn a_child_forked_while_a_zone_is_looked_up_can_look_one_up() {
+    alone(|| {
+        let cron = || onelock::ScheduleOptions::new().cron("* * * * *");
+        let both = || {
+            [cron().zone("Europe/Berlin"), cron()].into_iter().for_each(|it| drop(onelock::Schedule::new(it).unwrap()))
+        };
+        forks_during(both, both);
     });
 }
 
@@ -176,6 +220,43 @@ fn a_grant_that_an_exit_has_taken_back_never_reaches_its_caller() {
         reply.deliver();
         fails(onelock::ErrorKind::Closed, asked.join().unwrap());
     });
+}
+
+#[test]
+fn exit_finishes_a_release_that_has_only_just_ended_its_lease() {
+    struct Exits(Site, OnceLock<Option<String>>);
+    impl Wake for Exits {
+        fn wake(self: Arc<Self>) {
+            onelock::host::at_exit();
+            self.1.get_or_init(|| self.0.value("job"));
+        }
+    }
+    alone(|| {
+        let exits = Arc::new(Exits(Site::start(), OnceLock::new()));
+        let lease = exits.0.client().acquire("job", &defaults()).unwrap();
+        let mut ended = pin!(lease.lost());
+        assert!(ended.as_mut().poll(&mut Context::from_waker(&exits.clone().into())).is_pending());
+        lease.release().unwrap();
+        assert_eq!(exits.1.get(), Some(&None));
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn once_the_process_is_ending_only_the_thread_that_ends_it_takes_locks() {
+    static LOCKS: OnceLock<Client> = OnceLock::new();
+    // It runs after the engine's own.
+    #[used]
+    #[unsafe(link_section = ".fini_array.00100")]
+    static FINALIZER: extern "C" fn() = late;
+    extern "C" fn late() {
+        let Some(locks) = LOCKS.get() else { return };
+        let other = thread::spawn(|| locks.acquire("other", &ttl(120_000)).map(mem::forget));
+        fails(onelock::ErrorKind::Closed, other.join().unwrap());
+        locks.acquire("own", &defaults()).unwrap().release().unwrap();
+    }
+    let Some((site, _)) = exit_time(|locks| LOCKS.set(locks).unwrap(), |_| ()) else { return };
+    assert_eq!(site.value("other"), None);
 }
 
 #[test]
