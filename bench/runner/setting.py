@@ -16,9 +16,10 @@ def describe(languages: set[str]) -> dict[str, str]:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     cores = len(os.sched_getaffinity(0))
+    crate = _output("cargo", "pkgid", "redis").strip().rpartition("@")[2]
     setting = {
         "Hardware": f"{model[1] if model else platform.machine()}, {cores} cores, {memory:.0f} GiB, Linux",
-        "Rust": _output("rustc", "--version").split()[1],
+        "Rust": f"{_output('rustc', '--version').split()[1]}, redis {crate}",
     }
     if "python" in languages:
         peers = [f"{name} {version(name)}" for name in ("redis", "hiredis", "python-redis-lock")]
