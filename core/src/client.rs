@@ -104,7 +104,7 @@ impl Client {
     pub fn on_event(&self, mut callback: impl FnMut(Event) + Send + 'static) -> Subscription {
         let events = self.events(EventFilter::All);
         let subscription = Subscription(events.clone());
-        let started = os::spawn("onelock-events", move || {
+        let started = os::spawn(c"onelock-events", move || {
             while let Some(event) = block_on(events.next()) {
                 let _ = catch_unwind(AssertUnwindSafe(|| callback(event)));
             }

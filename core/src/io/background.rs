@@ -51,7 +51,7 @@ impl Background {
             stopping: AtomicBool::new(false),
         });
         let running = background.clone();
-        os::spawn("onelock", move || running.run())
+        os::spawn(c"onelock", move || running.run())
             .map_err(|error| Failure::passing(format_args!("cannot start a thread: {error}")))?;
         Ok(background)
     }

@@ -35,7 +35,7 @@ impl Dialer {
     /// Starts to open `connection`, subscribed to `channel` if there is one.
     pub(crate) fn dial(self: &Arc<Self>, connection: &Arc<Connection>, channel: Option<String>) {
         let (dialer, opening) = (self.clone(), connection.clone());
-        let started = os::spawn("onelock-dial", move || match dialer.open(&opening, channel) {
+        let started = os::spawn(c"onelock-dial", move || match dialer.open(&opening, channel) {
             Ok(link) => opening.install(link),
             Err(failure) => opening.fail(failure),
         });

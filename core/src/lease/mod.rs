@@ -107,7 +107,7 @@ impl LeaseHandle {
     pub fn on_lost(&self, callback: impl FnOnce(Error) + Send + 'static) {
         let lost = self.lost();
         let tell = |error: Option<Error>| {
-            let start = |error| crate::os::spawn("onelock-lost", || callback(error));
+            let start = |error| crate::os::spawn(c"onelock-lost", || callback(error));
             if let Some(Err(error)) = error.map(start) {
                 tracing::error!(target: "onelock", "cannot start a thread for on_lost: {error}");
             }

@@ -1,7 +1,6 @@
-//! All that the engine needs from the operating system beyond `std` and `mio`.
+//! Notices forks and the exit.
 
 use std::{
-    io,
     sync::atomic::{AtomicBool, AtomicU64, Ordering},
     thread,
     time::Duration,
@@ -60,8 +59,8 @@ fn hook_fork_and_exit() {
     extern "C" fn forking() {
         FORKING.fetch_add(1, Ordering::SeqCst);
         // For a second at most, as the forking thread may hold something that the others need.
-        let limit = uptime() + 1_000_000_000;
-        while AWAITED.load(Ordering::SeqCst) > 0 && uptime() < limit {
+        let limit = super::uptime() + 1_000_000_000;
+        while AWAITED.load(Ordering::SeqCst) > 0 && super::uptime() < limit {
             thread::sleep(A_MOMENT);
         }
     }
@@ -100,51 +99,3 @@ fn hook_fork_and_exit() {
 /// Windows has no fork, and stops our threads before a library's exit handlers run: hosts call `at_exit` themselves.
 #[cfg(not(unix))]
 fn hook_fork_and_exit() {}
-
-/// Nanoseconds on a monotonic clock that runs through suspend, as Redis's expiries do.
-#[cfg(unix)]
-pub(crate) fn uptime() -> u64 {
-    #[cfg(target_os = "linux")]
-    const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
-    #[cfg(not(target_os = "linux"))]
-    const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place to write to, and the clock exists on this system.
-    unsafe { libc::clock_gettime(CLOCK, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-/// Nanoseconds on a monotonic clock that runs through suspend, as Redis's expiries do.
-#[cfg(not(unix))]
-pub(crate) fn uptime() -> u64 {
-    static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
-    START.elapsed().as_nanos() as u64
-}
-
-/// Whether a socket must be read until it would block before it reports readiness again.
-pub(crate) const MUST_DRAIN: bool = cfg!(windows);
-
-/// Starts a thread that takes none of the signals meant for the host.
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let started = thread::Builder::new().name(name.into()).spawn(|| {
-        block_signals();
-        work();
-    });
-    started.map(drop)
-}
-
-#[cfg(unix)]
-fn block_signals() {
-    // SAFETY: an all-zero `sigset_t` is valid, and each call gets a pointer to that live set.
-    unsafe {
-        let mut signals = std::mem::zeroed();
-        libc::sigfillset(&mut signals);
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPROF] {
-            libc::sigdelset(&mut signals, fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
-    }
-}
-
-#[cfg(not(unix))]
-fn block_signals() {}
