@@ -6,7 +6,7 @@ local inbox, listening, oldest = ARGV[1], ARGV[2], ARGV[3]
 local now = clock()
 local holder = redis.call('GET', lock)
 -- Lapsed heartbeats go first: a script that starts by deleting may go on when Redis is out of memory.
-redis.call('ZREMRANGEBYSCORE', queue, '8e15', string.format('800%.0f', now / 1000 - 4000))
+redis.call('ZREMRANGEBYSCORE', queue, '8e15', string.format('800%.0f', now / 1000 - ALIVE_MS))
 if redis.call('EXISTS', queue) == 1 then
   beat(now, inbox, listening)
   redis.call('PEXPIRE', queue, '30000')

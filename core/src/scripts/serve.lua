@@ -1,6 +1,7 @@
 -- The queue is a sorted set. A waiter is "<mode> <hand-over ms> <inbox> <id>", scored by a number that never repeats:
 -- the microsecond of its joining, unless the clock went back. It is alive within 4 s of that, or of its client's
 -- heartbeat: "sub <inbox>" or "poll <inbox>", scored by "800" and the beat's millisecond, so behind every waiter.
+local ALIVE_MS = 4000
 
 -- The hand-over time, inbox, id and channel of a waiter.
 local function parse(entry)
@@ -30,10 +31,10 @@ local function serve(me)
     -- This is settled before the notice goes out, and a notice is never taken back: PUBLISH also reaches other nodes,
     -- whose subscribers it does not count. Where pub/sub is denied, the waiter's recheck finds the lock.
     local connected = redis.pcall('PUBSUB', 'NUMSUB', notices)[2] ~= 0
-    local alive = connected and math.abs(now - first[2]) < 4e6
+    local alive = connected and math.abs(now - first[2]) < ALIVE_MS * 1000
     if not alive then
       local beats = redis.call('ZMSCORE', queue, 'poll ' .. inbox, 'sub ' .. inbox)
-      alive = now / 1000 - ((beats[1] or connected and beats[2] or 8e15) - 8e15) < 4000
+      alive = now / 1000 - ((beats[1] or connected and beats[2] or 8e15) - 8e15) < ALIVE_MS
     end
     tidy()
     if waiter == me then
