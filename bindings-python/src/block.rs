@@ -15,7 +15,6 @@ use pyo3::prelude::*;
 use crate::Value;
 use crate::cached::intern;
 use crate::lease::BaseLease;
-use crate::operation::Operation;
 
 thread_local! {
     /// The address of the object whose `__exit__` this thread looked up last, and that lookup's `entered`.
@@ -38,7 +37,7 @@ fn close<'py>(manager: &Value<'py>) -> PyResult<Option<Bound<'py, BaseLease>>> {
 /// Leaves a block and waits for the release.
 pub fn leave(manager: &Value<'_>, failed: bool) -> PyResult<()> {
     let Some(lease) = close(manager)? else { return Ok(()) };
-    Operation::wait(&Bound::new(manager.py(), lease.get()._finish(failed))?).map(drop)
+    lease.get()._finish(failed).run(manager.py()).map(drop)
 }
 
 /// Leaves a block whose code never ran, with the release in the background.

@@ -186,7 +186,7 @@ impl BaseLease {
 
     /// Frees the lock. Raises `Lost` if the lease ended first; a second call does nothing.
     fn _release(&self, py: Python<'_>) -> PyResult<()> {
-        Operation::wait(&Bound::new(py, self._finish(false))?).map(drop)
+        self._finish(false).run(py).map(drop)
     }
 
     fn __repr__(slf: &Bound<'_, Self>) -> PyResult<String> {

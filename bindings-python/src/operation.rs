@@ -52,6 +52,11 @@ impl Operation {
         }
     }
 
+    /// [`wait`](Self::wait), for an operation that Python has not seen.
+    pub fn run(self, py: Python<'_>) -> PyResult<Value<'_>> {
+        Self::wait(&Bound::new(py, self)?)
+    }
+
     fn replace(&self, state: State) -> State {
         mem::replace(&mut locked(&self.state), state)
     }

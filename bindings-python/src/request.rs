@@ -92,7 +92,7 @@ impl Request {
     fn _enter<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, BaseLease>> {
         let (py, this) = (slf.py(), slf.get());
         block::enter(slf, || {
-            let lease = Operation::wait(&Bound::new(py, this._take(py)?)?)?.cast_into()?;
+            let lease = this._take(py)?.run(py)?.cast_into()?;
             this._open_block(&lease, false)?;
             Ok(lease)
         })
@@ -122,7 +122,7 @@ impl Attempt {
     fn __enter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Value<'py>> {
         let (py, this) = (slf.py(), slf.get());
         block::enter(slf, || {
-            let taken = Operation::wait(&Bound::new(py, this.request.get()._take(py)?)?)?;
+            let taken = this.request.get()._take(py)?.run(py)?;
             if let Ok(lease) = taken.cast::<BaseLease>() {
                 *locked(&this.lease) = Some(lease.clone().unbind());
                 BaseLease::make_current(lease)?;
