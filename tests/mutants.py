@@ -100,11 +100,16 @@ MUTANTS: list[tuple[str, str, list[Edit]]] = [
 ]
 
 
-def write(path: Path, content: bytes) -> None:
-    """Leaves a file that is already right untouched, so that cargo does not build it again."""
-    if not path.exists() or path.read_bytes() != content:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+def write_copy(tree: dict[str, bytes]) -> None:
+    """Leaves the files that are already right untouched, so that cargo does not build them again."""
+    wanted = {COPY / "tree" / name: content for name, content in tree.items()}
+    for path in (COPY / "tree").rglob("*"):
+        if path.is_file() and path not in wanted:
+            path.unlink()
+    for path, content in wanted.items():
+        if not path.exists() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
 
 
 def read_tree() -> dict[str, bytes]:
@@ -139,8 +144,7 @@ def cargo_test(*args: str, seeds: str = SEEDS) -> subprocess.CompletedProcess[st
 
 def try_out(tree: dict[str, bytes], rule: str, seeds: str) -> tuple[list[str], str | None]:
     """The rule's tests that fail on this tree, and the checker's first complaint."""
-    for name, content in tree.items():
-        write(COPY / "tree" / name, content)
+    write_copy(tree)
     built = cargo_test("--no-run", "--test", "engine", "--test", "checker")
     if built.returncode:
         sys.exit(built.stderr)
