@@ -15,7 +15,7 @@ use redis::Value;
 
 use super::{
     Failure, Reactor, Request,
-    link::{Link, read_reply},
+    link::Link,
     must_turn,
     pipeline::{Pipeline, Reply},
 };
@@ -264,28 +264,35 @@ impl Connection {
         wakers: &mut Vec<Waker>,
         messages: &mut Vec<Vec<u8>>,
     ) -> Result<(), Failure> {
-        let to_the_end = to_the_end || os::MUST_DRAIN || self.role == Role::Subscriber;
         let now = Moment::now();
         loop {
-            let value = match read_reply(&mut open.link) {
-                Ok(value) => value,
+            let emptied = match open.link.read() {
+                Ok(emptied) => emptied,
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
                 Err(error) => return Err(open.link.failure(&self.address, &error)),
             };
-            open.heard = now;
-            match open.pipeline.receive(value, wakers) {
-                Ok(()) => {}
-                Err(Value::Array(mut parts)) if self.role == Role::Subscriber => {
-                    if let Some(Value::BulkString(payload)) = parts.pop() {
-                        messages.push(payload);
-                    }
+            while let Some(value) = open.link.reply().map_err(|error| open.link.failure(&self.address, &error))? {
+                open.heard = now;
+                if let Err(unasked) = open.pipeline.receive(value, wakers) {
+                    messages.extend(self.message_in(unasked)?);
                 }
-                Err(Value::ServerError(error)) => return Err(Failure::reply(&self.address, &error)),
-                Err(_) => return Err(Failure::passing(format_args!("Redis at {} spoke out of turn", self.address))),
             }
-            if open.pipeline.is_idle() && !to_the_end {
+            let done = emptied || (open.pipeline.is_idle() && self.role != Role::Subscriber);
+            if done && !to_the_end && !os::MUST_DRAIN {
                 return Ok(());
             }
+        }
+    }
+
+    /// The payload of a value that nobody asked for, which only a subscriber may get.
+    fn message_in(&self, unasked: Value) -> Result<Option<Vec<u8>>, Failure> {
+        match unasked {
+            Value::Array(mut parts) if self.role == Role::Subscriber => Ok(match parts.pop() {
+                Some(Value::BulkString(payload)) => Some(payload),
+                _ => None,
+            }),
+            Value::ServerError(error) => Err(Failure::reply(&self.address, &error)),
+            _ => Err(Failure::passing(format_args!("Redis at {} spoke out of turn", self.address))),
         }
     }
 

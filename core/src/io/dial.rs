@@ -4,14 +4,9 @@
 
 use std::{io::Write, sync::Arc};
 
-use redis::{Cmd, Parser, Value, cmd};
+use redis::{Cmd, Value, cmd};
 
-use super::{
-    Connection, Failure, Role, Trouble,
-    link::{Link, read_reply},
-    socket::Socket,
-    tls::Tls,
-};
+use super::{Connection, Failure, Role, Trouble, link::Link, socket::Socket, tls::Tls};
 use crate::{
     address::Address,
     config::{Config, Login},
@@ -56,7 +51,7 @@ impl Dialer {
         if let Some(session) = session {
             socket.start_tls(session).map_err(|error| Failure::io(address, &error, NOT_TLS))?;
         }
-        let mut link = Link { socket, parser: Parser::new(), answered: false };
+        let mut link = Link::new(socket);
 
         let Login { username, password } = &*connection.login;
         if username.is_some() || password.is_some() {
@@ -89,8 +84,17 @@ impl Dialer {
 }
 
 fn exchange(link: &mut Link, address: &Address, command: &Cmd) -> Result<Value, Failure> {
-    let sent = link.socket.write_all(&command.get_packed_command()).and_then(|()| link.socket.flush());
-    sent.and_then(|()| read_reply(link)).map_err(|error| link.failure(address, &error))
+    let mut ask = || {
+        link.socket.write_all(&command.get_packed_command())?;
+        link.socket.flush()?;
+        loop {
+            match link.reply()? {
+                Some(reply) => return Ok(reply),
+                None => link.read()?,
+            };
+        }
+    };
+    ask().map_err(|error| link.failure(address, &error))
 }
 
 /// The server's own words are left out, because "unknown command" repeats the arguments.

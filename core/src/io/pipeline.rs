@@ -1,6 +1,6 @@
 //! Matches replies to requests on one connection, and puts one WAIT behind each batch of writes.
 //!
-//! The `redis` crate encodes and parses. Its own pipelining cannot serve here: it does not say whether a failed request
+//! The `redis` crate encodes. Its own pipelining cannot serve here: it does not say whether a failed request
 //! was sent, cannot share a WAIT between callers, and needs one fixed task to drive it.
 
 use std::{

@@ -59,9 +59,14 @@ impl Socket {
         Ok(())
     }
 
+    /// Whether it has no TLS, which hands out whole records and so hides how much more has come.
+    pub(super) fn is_plain(&self) -> bool {
+        self.tls.is_none()
+    }
+
     /// What a failure before the first reply most likely means.
     pub(super) fn first_reply_hint(&self) -> &'static str {
-        if self.tls.is_some() { "" } else { "; if this port speaks TLS, use rediss://" }
+        if self.is_plain() { "; if this port speaks TLS, use rediss://" } else { "" }
     }
 
     pub(super) fn stop_blocking(&self) -> io::Result<()> {
