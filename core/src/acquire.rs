@@ -106,10 +106,12 @@ async fn ask(attempt: &Attempt, inbox: Option<&Arc<Reactor>>) -> Result<Reply, F
     };
     let request =
         claim.asking(&scripts::ACQUIRE, Joined([listening, " ", &claim.seat(&attempt.engine.transport.pool)]));
-    let answer = attempt.ask(&request, |reply| matches!(reply, Value::BulkString(_))).await?;
-    Ok(match answer.value {
-        fence @ Value::BulkString(_) => Reply::Granted { fence: from_redis_value(fence)?, sent: answer.sent },
-        taken => Reply::Taken(Standing::new(from_redis_value(taken)?, answer.sent, subscribed)),
+    let grants = |reply: &Value| matches!(reply, Value::BulkString(text) if !text.contains(&b' '));
+    let answer = attempt.ask(&request, grants).await?;
+    Ok(if grants(&answer.value) {
+        Reply::Granted { fence: from_redis_value(answer.value)?, sent: answer.sent }
+    } else {
+        Reply::Taken(Standing::read(answer, subscribed)?)
     })
 }
 

@@ -5,9 +5,11 @@ local function beat(now, inbox, listening)
   end
 end
 
-local function leave(entry)
-  if redis.call('ZREM', KEYS[2], entry) == 1 then
-    tidy()
+-- Deletes a queue that is left with only heartbeats. A plain hand-over leaves that to its waiter's release.
+local function tidy()
+  local first = redis.call('ZRANGE', KEYS[2], '0', '0')[1]
+  if first and not string.find(first, '^%S+ %d+ ') then
+    redis.call('DEL', KEYS[2])
   end
 end
 

@@ -1,5 +1,5 @@
 -- Keeps all the waiters of `inbox` alive, and serves the queue if the lock is free. `oldest` is the first of them.
--- Returns {the number of `oldest` or 0 if it is not queued, the holder's ms left, the holder's id or value}.
+-- Returns "<the number of `oldest`, or 0 if it is not queued> <the holder's ms left> <the holder's id or value>".
 local owner = KEYS[4]
 local inbox, listening, oldest = ARGV[1], ARGV[2], ARGV[3]
 
@@ -12,4 +12,4 @@ if redis.call('EXISTS', queue) == 1 then
   redis.call('PEXPIRE', queue, '30000')
 end
 holder = holder and holder_of(holder, owner) or serve() or ''
-return {tonumber(redis.call('ZSCORE', queue, oldest) or 0), redis.call('PTTL', lock), string.sub(holder, 1, 400)}
+return (redis.call('ZSCORE', queue, oldest) or '0') .. ' ' .. redis.call('PTTL', lock) .. ' ' .. string.sub(holder, 1, 400)

@@ -29,15 +29,14 @@ if ours then
   if not free then
     redis.call('SET', lock, 'onelock:min-hold', 'PX', kept_ms)
     -- The first waiter asks again, and so learns of the earlier expiry.
-    local first = redis.call('ZRANGE', queue, '0', '0')[1]
-    if first then
-      local _, _, waiter, notices = parse(first)
+    local _, _, waiter, notices = parse(redis.call('ZRANGE', queue, '0', '0')[1] or '')
+    if waiter then
       redis.pcall('PUBLISH', notices, '0 0 ' .. waiter)
     end
   end
 end
 if entry ~= '' then
-  leave(entry)
+  redis.call('ZREM', queue, entry)
 end
 if marker_ms ~= '0' and id then
   redis.call('DEL', gone)
@@ -49,4 +48,5 @@ end
 if free then
   serve()
 end
+tidy()
 return ours and 1 or value == 'onelock:revoked' and -1 or 0

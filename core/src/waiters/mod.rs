@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use redis::from_redis_value;
 use rustc_hash::FxHashMap;
 use uuid::Uuid;
 
@@ -23,6 +24,7 @@ use crate::{
     io::{Failure, Reactor, Role, must_turn},
     keys::Keys,
     sync::Mutex,
+    transport::Answer,
 };
 
 /// How many notices are kept that came before the reply which queued their waiter.
@@ -94,8 +96,12 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
-    pub(crate) fn new((number, ms_left, holder): (u64, i64, Vec<u8>), sent: Moment, subscribed: bool) -> Self {
-        Self { number, holder, expires_in: ms_left.try_into().ok().map(Duration::from_millis), sent, subscribed }
+    /// Reads "<entry number> <ms left> <holder>".
+    pub(crate) fn read(answer: Answer, subscribed: bool) -> Result<Self, Failure> {
+        let reply: Vec<u8> = from_redis_value(answer.value)?;
+        let (number, ms_left, holder) = fields(&reply).ok_or_else(|| Failure::garbled("no place in the queue"))?;
+        let expires_in = ms_left.try_into().ok().map(Duration::from_millis);
+        Ok(Self { number, holder: holder.into(), expires_in, sent: answer.sent, subscribed })
     }
 }
 
@@ -244,8 +250,14 @@ impl Waiters {
 }
 
 fn parse_notice(payload: &[u8]) -> Option<(Uuid, Notice)> {
-    let mut words = str::from_utf8(payload).ok()?.splitn(3, ' ');
-    // The number is a score, which some versions of Redis write with an exponent.
-    let notice = Notice { number: words.next()?.parse::<f64>().ok()? as u64, fence: words.next()?.parse().ok()? };
-    Some((id::parse(words.next()?.as_bytes())?.0, notice))
+    let (number, fence, id) = fields(payload)?;
+    Some((id::parse(id)?.0, Notice { number, fence: fence.try_into().ok()? }))
+}
+
+/// Splits "<entry number> <integer> <the rest>".
+fn fields(bytes: &[u8]) -> Option<(u64, i64, &[u8])> {
+    let mut words = bytes.splitn(3, |&byte| byte == b' ');
+    // Redis and Lua write some large numbers with an exponent.
+    let mut number = || str::from_utf8(words.next()?).ok()?.parse::<f64>().ok();
+    Some((number()? as u64, number()? as i64, words.next()?))
 }

@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use redis::from_redis_value;
 use uuid::Uuid;
 
 use super::{Group, GroupKey, Standing, State, Waiters};
@@ -109,8 +108,7 @@ async fn recheck(engine: &Arc<Engine>, key: &GroupKey) -> Option<()> {
         .arg(if subscriber.is_some() { "sub" } else { "poll" })
         .arg(entry);
     let standing = transport.query(keys.slot, &request).await;
-    let standing = standing
-        .and_then(|answer| Ok(Standing::new(from_redis_value(answer.value)?, answer.sent, subscriber.is_some())));
+    let standing = standing.and_then(|answer| Standing::read(answer, subscriber.is_some()));
 
     let (wakers, deaf) = engine.waiters.0.lock().apply(engine, key, oldest, standing)?;
     // A subscriber never writes, so it can be dead or half open without our seeing it.

@@ -50,6 +50,13 @@ fn a_foreign_holder_may_store_bytes_and_no_expiry() {
 }
 
 #[test]
+fn a_foreign_holder_may_store_words_for_millennia() {
+    let site = Site::start();
+    site.query::<()>("SET", "job", &["1 2 3", "PX", "1000000000000000000"]);
+    fails(Busy, site.client().acquire("job", &defaults().wait(ms(200))));
+}
+
+#[test]
 fn helper_keys_expire_stay_under_the_prefix_and_share_the_slot() {
     let site = Site::start();
     let (proxy, locks) = site.proxied(TIMEOUT);

@@ -12,6 +12,17 @@ use onelock_tests::{Site, Worker, eventually};
 
 use crate::{TIMEOUT, WORKER};
 
+fn wait_for_a_subscribers_heartbeat(site: &Site) {
+    let members = |queue: &String| site.server().query::<Vec<String>>(&["ZRANGE", queue, "0", "-1"]);
+    eventually("Redis knows of the subscription", || {
+        site.keys()
+            .iter()
+            .filter(|key| key.contains(":queue:"))
+            .flat_map(members)
+            .any(|member| member.starts_with("sub "))
+    });
+}
+
 #[test]
 fn a_holder_that_asks_again_goes_behind_the_waiters() {
     let site = Site::start();
@@ -138,6 +149,37 @@ fn a_client_that_once_polled_is_passed_over_when_its_subscriber_is_gone() {
     holder.release().unwrap();
     granted(patient).release().unwrap();
     assert_eq!(site.value("job"), None);
+}
+
+#[test]
+fn a_waiter_that_cannot_subscribe_keeps_its_place() {
+    let site = Site::start();
+    let (proxy, locks) = site.proxied(TIMEOUT);
+    proxy.always("SUBSCRIBE", Fault::Drop);
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let polling = ask(&locks, "job", defaults());
+    site.wait_queued("job", 1);
+    let subscribed = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 2);
+    holder.release().unwrap();
+    let (handed_to, first) = (site.value("job"), granted(polling));
+    assert_eq!(handed_to.as_deref(), Some(first.token()));
+    drop(first);
+    granted(subscribed);
+}
+
+#[test]
+fn heartbeats_go_with_the_last_waiter() {
+    for (options, released) in [(defaults(), true), (unrenewed(1000), false)] {
+        let site = Site::start();
+        let holder = site.client().acquire("job", &defaults()).unwrap();
+        let waiter = ask(&site.client(), "job", options);
+        wait_for_a_subscribers_heartbeat(&site);
+        holder.release().unwrap();
+        let lease = granted(waiter);
+        let _left_to_expire = (!released).then_some(lease);
+        site.wait_clean();
+    }
 }
 
 #[test]
@@ -284,14 +326,7 @@ fn a_waiter_that_is_subscribed_on_a_former_primary_never_shares_the_lock() {
     let proxy = Proxy::start(old.port());
     site.client().acquire("job", &unrenewed(60_000).token("first")).unwrap().detach();
     let waiter = ask(&client(&proxy.url()), "job", defaults().wait(ms(3000)));
-    eventually("Redis knows of the subscription", || {
-        let entries = |queue: &String| old.query::<Vec<String>>(&["ZRANGE", queue, "0", "-1"]);
-        site.keys()
-            .iter()
-            .filter(|key| key.contains(":queue:"))
-            .flat_map(entries)
-            .any(|entry| entry.starts_with("sub "))
-    });
+    wait_for_a_subscribers_heartbeat(&site);
 
     // Only its subscriber is left working, so that it learns nothing of the change.
     proxy.set_rule(|message| if message.keys().is_empty() { Fault::Pass } else { Fault::Stall });
