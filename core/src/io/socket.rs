@@ -14,6 +14,9 @@ use crate::address::Address;
 
 /// It blocks, within a time limit, until [`stop_blocking`](Self::stop_blocking).
 pub(super) struct Socket {
+    /// First, so that it is dropped while the descriptor is still open.
+    #[cfg(unix)]
+    _unshared: crate::os::Unshared,
     wire: Wire,
     tls: Option<Box<ClientConnection>>,
 }
@@ -47,7 +50,12 @@ impl Socket {
         };
         wire.options().set_read_timeout(Some(limit))?;
         wire.options().set_write_timeout(Some(limit))?;
-        Ok(Self { wire, tls: None })
+        Ok(Self {
+            #[cfg(unix)]
+            _unshared: crate::os::Unshared::new(std::os::fd::AsRawFd::as_raw_fd(&*wire.options())),
+            wire,
+            tls: None,
+        })
     }
 
     pub(super) fn start_tls(&mut self, mut tls: ClientConnection) -> io::Result<()> {
@@ -77,7 +85,7 @@ impl Socket {
         on_wire!(&mut self.wire, stream => stream)
     }
 
-    /// Ends the connection even where a forked child still has a copy of the descriptor.
+    /// Ends the connection even where a child that was forked during the dial has a copy of the descriptor.
     pub(super) fn shut_down(&self) {
         let _ = self.wire.options().shutdown(Shutdown::Both);
     }

@@ -2,9 +2,13 @@
 
 mod process;
 mod thread;
+#[cfg(unix)]
+mod unshared;
 
 pub(crate) use process::{Birth, between_forks};
 pub(crate) use thread::spawn;
+#[cfg(unix)]
+pub(crate) use unshared::Unshared;
 
 /// Nanoseconds on a monotonic clock that runs through suspend, as Redis's expiries do.
 #[cfg(unix)]

@@ -73,11 +73,12 @@ fn hook_fork_and_exit() {
         FORKING.store(0, Ordering::SeqCst);
         AWAITED.store(0, Ordering::SeqCst);
         crate::exit::ENDING.store(false, Ordering::SeqCst);
+        super::unshared::disconnect();
     }
     extern "C" fn exiting() {
         let _ = std::panic::catch_unwind(crate::exit::at_final_exit);
     }
-    // SAFETY: no handler unwinds, and the child's only touches atomics, which is allowed there.
+    // SAFETY: no handler unwinds, and the child's uses only atomics and async-signal-safe calls.
     unsafe { libc::pthread_atfork(Some(forking), Some(has_forked), Some(forked)) };
 
     // A finalizer runs after every `atexit` handler and static destructor, which may still be using a lock.

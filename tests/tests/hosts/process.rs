@@ -62,6 +62,34 @@ fn after_a_fork_both_work_and_the_child_leaves_the_parents_leases_alone() {
 }
 
 #[test]
+fn a_killed_waiter_is_passed_over_while_its_forked_child_lives() {
+    let read_a_line = || drop(io::stdin().read_line(&mut String::new()));
+    if is_alone() {
+        ask(&Client::new(&std::env::var("ONELOCK_URL").unwrap()).unwrap(), "job", defaults());
+        read_a_line();
+        passes_in_a_fork(|| (println!("\nforked"), read_a_line()).1);
+        return;
+    }
+    let site = Site::unprefixed();
+    let holder = site.client().acquire("job", &defaults()).unwrap();
+    let mut parent = Worker::spawn(rerun(&read_a_line).env("ONELOCK_URL", site.deployment.url()));
+    site.wait_queued("job", 1);
+    let next = ask(&site.client(), "job", defaults());
+    site.wait_queued("job", 2);
+    site.wait_subscribed(2);
+    parent.nudge();
+    parent.expect("forked");
+    // The child lives until its input ends, or its alarm.
+    let _input = parent.process.child().stdin.take();
+    drop(parent);
+    let (_, took) = timed(|| site.wait_subscribed(1));
+    assert!(took < PATIENCE / 2, "{took:?}");
+    holder.release().unwrap();
+    let handed_to = site.value("job");
+    assert_eq!(handed_to.as_deref(), Some(granted(next).token()));
+}
+
+#[test]
 fn a_fork_while_other_threads_use_the_client_never_hangs_or_repeats_an_id() {
     alone(|| {
         let site = Site::start();
