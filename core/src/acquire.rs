@@ -90,6 +90,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: &Patience) -> Resul
                 }
             }
             Some(Wake::AskAgain) => {}
+            Some(Wake::Withdrawn) => return Err(Error::closed()),
             None => place.outage().map_or(Ok(()), Err)?,
         }
     }

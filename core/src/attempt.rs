@@ -14,6 +14,7 @@ use crate::{
     claim::Claim,
     clock::Moment,
     engine::Engine,
+    exit,
     io::{Failure, Request},
     keys::Keys,
     lease::Granted,
@@ -81,7 +82,7 @@ impl Attempt {
     pub(crate) async fn turn_away<T>(&self) -> Result<T> {
         // Most likely the process ends first, and its caller has no error to print.
         let pause = async {
-            self.engine.background.sleep(Duration::from_secs(1)).await;
+            self.engine.background.sleep(exit::LIVES_ON).await;
             Err(Error::closed())
         };
         self.engine.while_open(Box::pin(pause).as_mut()).await

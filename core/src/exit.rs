@@ -20,6 +20,9 @@ const LONGEST: Duration = Duration::from_millis(500);
 /// A host may end its parts one after another, as Node does its workers. Those that follow a vain wait get only this.
 const AFTER_A_VAIN_WAIT: Duration = Duration::from_millis(30);
 
+/// A process that is still there this long after an exit is taken to live on.
+pub(crate) const LIVES_ON: Duration = Duration::from_secs(1);
+
 /// When the last wait ran out.
 static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
 
@@ -98,8 +101,8 @@ pub(crate) fn let_go(engines: &[Arc<Engine>]) {
 /// Starts the removal of all that `engine` has in Redis.
 fn sweep(engine: &Arc<Engine>) {
     // Waiters go first, or they would be handed the locks that are released next.
-    engine.waiters.forget_all(engine);
     engine.attempts.withdraw_all(engine);
+    engine.waiters.forget_all(engine);
     engine.leases.release_all();
     engine.removals.take_over();
 }

@@ -20,7 +20,7 @@ use crate::{
     claim::Claim,
     clock::Moment,
     engine::Engine,
-    id,
+    exit, id,
     io::{Failure, Reactor, Role, must_turn},
     keys::Keys,
     sync::Mutex,
@@ -112,6 +112,8 @@ pub(crate) enum Wake {
         seen: Moment,
     },
     AskAgain,
+    /// An exit has taken the caller off the queue.
+    Withdrawn,
 }
 
 /// One caller's registration, which ends when it is dropped.
@@ -181,7 +183,7 @@ impl Place {
         poll_fn(|cx| {
             let mut state = self.engine.waiters.0.lock();
             let State { waiters, groups, .. } = &mut *state;
-            let Some(waiter) = waiters.get_mut(&self.uuid) else { return Poll::Pending };
+            let Some(waiter) = waiters.get_mut(&self.uuid) else { return Poll::Ready(Wake::Withdrawn) };
             let Some(notice) = waiter.notice.take() else {
                 waiter.waker = Some(cx.waker().clone());
                 must_turn(&self.inbox, Role::Subscriber);
@@ -239,13 +241,17 @@ impl Waiters {
         waker.into_iter().for_each(Waker::wake);
     }
 
-    /// Stops looking after every waiter, without waking it: the process is ending.
+    /// Stops looking after every waiter. The process is ending, so they are woken only if it lives on.
     pub(crate) fn forget_all(&self, engine: &Engine) {
         let mut state = self.0.lock();
         state.groups.drain().for_each(|(_, mut group)| group.schedule.cancel(engine));
         let waiters = std::mem::take(&mut state.waiters);
         drop(state);
-        drop(waiters);
+        let later = Moment::now() + exit::LIVES_ON;
+        waiters
+            .into_values()
+            .filter_map(|waiter| waiter.waker)
+            .for_each(|waker| _ = engine.background.set_timer(later, waker));
     }
 }
 

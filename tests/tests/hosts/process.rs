@@ -251,6 +251,20 @@ fn a_grant_that_an_exit_has_taken_back_never_reaches_its_caller() {
 }
 
 #[test]
+fn a_wait_that_an_exit_has_withdrawn_ends_if_the_process_lives_on() {
+    alone(|| {
+        let site = Site::start();
+        let locks = site.client();
+        let _holder = locks.acquire("job", &unrenewed(120_000)).unwrap();
+        let asked = ask(&locks, "job", defaults().wait(onelock::FOREVER));
+        onelock_tests::eventually("it waits", || locks.stats().waiting == 1);
+        onelock::host::at_exit();
+        onelock_tests::eventually("the wait ends", || asked.is_finished());
+        fails(onelock::ErrorKind::Closed, asked.join().unwrap());
+    });
+}
+
+#[test]
 fn exit_finishes_a_release_that_has_only_just_ended_its_lease() {
     struct Exits(Site, OnceLock<Option<String>>);
     impl Wake for Exits {
