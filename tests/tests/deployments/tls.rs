@@ -66,7 +66,7 @@ fn a_certificate_from_an_unknown_ca_is_rejected() {
     for kind in [Kind::Tls, Kind::Sentinel] {
         let deployment = secured(kind, Certificates::for_loopback());
         for options in [ClientOptions::new(), ClientOptions::new().tls_ca(Pem::File(stranger.ca()))] {
-            assert_error(&refusal(&deployment.url(), options), ErrorKind::Rejected, "certificate");
+            assert_error(&refusal(&deployment.url(), options), ErrorKind::Rejected, "is not trusted");
         }
         assert_eq!(deployment.keys(), [""; 0]);
     }
