@@ -7,7 +7,7 @@ prints it and exits.
                                             Caller i uses the lock NAME:i.
     repeat LIBRARY MS                       Every caller takes and releases its lock for MS, at least once.
                                             Answers the number of cycles.
-    contend LIBRARY MS PAUSE_MS             Caller 0 does so too, holding for PAUSE_MS and staying away as long.
+    contend LIBRARY MS HOLD_MS AWAY_MS      Caller 0 does so too, holding for HOLD_MS and staying away for AWAY_MS.
                                             Answers when it asked, got and gave up each grant, in ns of
                                             CLOCK_MONOTONIC. Python, Node and Java only.
     close                                   Closes every library.

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from . import grants
 from .driver import Driver, Drivers
-from .plan import PROCESSES, Row
+from .plan import PAUSES, PROCESSES, Row
 from .results import Figures, Rounds
 from .servers import Deployment, deploy
 
@@ -52,7 +52,6 @@ class Bench:
 
     def _contention(self, row: Row, deployment: Deployment) -> Rounds:
         drivers = self._drivers.get(row, PROCESSES)
-        pause = 1 if row.workload == "contend" else 0
         length = self._ms(800 if deployment.name == "single" else 500)
 
         for library in row.libraries:
@@ -64,7 +63,8 @@ class Bench:
 
         def one_round(library: str) -> Figures:
             usage = _Usage(drivers, deployment)
-            history = [grants.parse(answer) for answer in _ask_all(drivers, "contend", library, length, pause)]
+            answers = _ask_all(drivers, "contend", library, length, *PAUSES[row.workload])
+            history = [grants.parse(answer) for answer in answers]
             return {**usage.each(sum(map(len, history))), **grants.figures(history, length / 1000)}
 
         measured = _interleave(row, 3, one_round)
@@ -77,7 +77,7 @@ class Bench:
         def run(milliseconds: int) -> None:
             contended = row.method == "contention"
             _ask_all(
-                drivers, *(("contend", library, milliseconds, 0) if contended else ("repeat", library, milliseconds))
+                drivers, *(("contend", library, milliseconds, 0, 0) if contended else ("repeat", library, milliseconds))
             )
 
         def compiling_ms() -> int:

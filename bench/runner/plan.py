@@ -21,6 +21,7 @@ WORKLOADS = {
     "one": "One caller",
     "many": "64 callers on distinct names",
     "contend": "8 processes on one name, 1 ms held and 1 ms away",
+    "touch": "8 processes on one name, no time held and 1 ms away",
     "hammer": "8 processes on one name, no time held or away",
     "no-wait": "One caller that does not wait for the release's reply",
     "once": "A tick that is claimed and released (2 round trips), or skipped (1)",
@@ -31,6 +32,9 @@ WORKLOADS = {
     "cold": "From starting a process to its first lock and release",
     "leases": "Held leases with a 30 s ttl, and an idle client",
 }
+
+PAUSES = {"contend": (1, 1), "touch": (0, 1), "hammer": (0, 0)}
+"""The workloads on one name, with the milliseconds for which a process holds it and then stays away."""
 
 PEERS = {
     "rust": ("redis-rs",),
@@ -71,7 +75,7 @@ class Row:
     def method(self) -> Literal["rate", "contention", "cold", "leases"]:
         """How the row is measured."""
         match self.workload:
-            case "contend" | "hammer":
+            case workload if workload in PAUSES:
                 return "contention"
             case "cold":
                 return "cold"
@@ -90,7 +94,7 @@ def rows() -> list[Row]:
     """Every row, in the order of measuring: one deployment after another."""
     plan = [_main(workload, "single", interface) for workload in ("one", "many") for interface in LANGUAGES]
     plan += [_contended("contend", "single", interface) for interface in CONTENDING_PEERS]
-    plan.append(_contended("hammer", "single", "python"))
+    plan += [_contended(workload, "single", "python") for workload in ("touch", "hammer")]
     for interface in ("rust", "python", "node", "java"):
         plan.append(Row("once", "single", interface, ("onelock-once-run", "onelock-once-skip", "floor")))
         plan.append(Row("by-token", "single", interface, ("onelock-by-token", "floor")))

@@ -27,7 +27,7 @@ RATIOS = [
         for interface in CONTENDING_PEERS
         for figure in ("p99_wait_ms", "idle_us")
     ),
-    ("hammer/single/python", "rate", "≥", 1.5, BEST),
+    *((f"{workload}/single/python", "rate", "≥", 1.5, BEST) for workload in ("touch", "hammer")),
     *((f"no-wait/1ms/{interface}", "rate", "≥", 1.5, "floor") for interface in LANGUAGES),
 ]
 """On a row, onelock's figure divided by another library's must stand in this relation to the goal."""

@@ -40,7 +40,7 @@ final class Driver {
         return switch (fields[0]) {
             case "open" -> open(fields);
             case "repeat" -> repeat(cases.get(fields[1]), System.nanoTime() + nanos(fields[2]));
-            case "contend" -> contend(cases.get(fields[1]).get(0), nanos(fields[2]), nanos(fields[3]));
+            case "contend" -> contend(cases.get(fields[1]).get(0), nanos(fields[2]), nanos(fields[3]), nanos(fields[4]));
             case "compiling" -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
             case "close" -> close();
             default -> throw new IllegalArgumentException("unknown request " + fields[0]);
@@ -92,18 +92,18 @@ final class Driver {
         return total;
     }
 
-    private static String contend(Library.Cycle cycle, long length, long pause) throws Exception {
+    private static String contend(Library.Cycle cycle, long length, long hold, long away) throws Exception {
         long end = System.nanoTime() + length;
         LongStream.Builder times = LongStream.builder();
         Runnable work = () -> {
             times.add(System.nanoTime());
-            sleep(pause);
+            sleep(hold);
             times.add(System.nanoTime());
         };
         do {
             times.add(System.nanoTime());
             cycle.run(work);
-            sleep(pause);
+            sleep(away);
         } while (System.nanoTime() < end);
         return times.build().mapToObj(Long::toString).collect(Collectors.joining(" "));
     }

@@ -40,21 +40,22 @@ async function repeat(cycles, ms) {
  * Times each grant.
  * @param {Cycle} cycle
  * @param {number} ms
- * @param {number} pauseMs
+ * @param {number} holdMs
+ * @param {number} awayMs
  */
-async function contend(cycle, ms, pauseMs) {
+async function contend(cycle, ms, holdMs, awayMs) {
   const end = process.hrtime.bigint() + BigInt(ms * 1e6);
   /** @type {bigint[]} */
   const times = [];
   const work = () => {
     times.push(process.hrtime.bigint());
-    sleep(pauseMs);
+    sleep(holdMs);
     times.push(process.hrtime.bigint());
   };
   do {
     times.push(process.hrtime.bigint());
     await cycle(work);
-    sleep(pauseMs);
+    sleep(awayMs);
   } while (process.hrtime.bigint() < end);
   return times.join(" ");
 }
@@ -72,7 +73,8 @@ async function main() {
     } else if (request === "repeat") {
       answer = await repeat(cases.get(library).cycles, Number(fields[0]));
     } else if (request === "contend") {
-      answer = await contend(cases.get(library).cycles[0], Number(fields[0]), Number(fields[1]));
+      const [ms, holdMs, awayMs] = fields.map(Number);
+      answer = await contend(cases.get(library).cycles[0], ms, holdMs, awayMs);
     } else if (request === "close") {
       for (const { close } of cases.values()) await close();
       cases.clear();

@@ -126,22 +126,22 @@ def repeat(cycles: list[Cycle], seconds: float) -> int:
     return run(cycles[0]) if len(cycles) == 1 else sum(threads(len(cycles)).map(run, cycles))
 
 
-def contend(cycle: Cycle, seconds: float, pause: float) -> list[int]:
+def contend(cycle: Cycle, seconds: float, hold: float, away: float) -> list[int]:
     """Times each grant."""
     end = time.monotonic() + seconds
     times: list[int] = []
 
     def work() -> None:
         times.append(time.monotonic_ns())
-        if pause:
-            time.sleep(pause)
+        if hold:
+            time.sleep(hold)
         times.append(time.monotonic_ns())
 
     while not times or time.monotonic() < end:
         times.append(time.monotonic_ns())
         cycle(work)
-        if pause:
-            time.sleep(pause)
+        if away:
+            time.sleep(away)
     return times
 
 
@@ -158,8 +158,8 @@ def main() -> None:
                     cases[setup.library] = connect(setup, opened)
                 case ["repeat", library, ms]:
                     answer = [repeat(cases[library], int(ms) / 1000)]
-                case ["contend", library, ms, pause_ms]:
-                    answer = contend(cases[library][0], int(ms) / 1000, int(pause_ms) / 1000)
+                case ["contend", library, ms, hold_ms, away_ms]:
+                    answer = contend(cases[library][0], int(ms) / 1000, int(hold_ms) / 1000, int(away_ms) / 1000)
                 case ["close"]:
                     cases.clear()
                     opened.close()
