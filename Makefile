@@ -8,6 +8,8 @@ ROOT := $(CURDIR)
 BUILD := $(ROOT)/build
 DIST := $(ROOT)/dist
 VENV := $(BUILD)/venv
+# The suites run on packages that are installed here, where nothing of the checkout can stand in for them.
+INSTALLED ?= $(or $(TMPDIR),/tmp)/onelock-installed-$(firstword $(shell printf %s '$(ROOT)' | cksum))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
 # PROFILE=release builds optimised libraries; the benchmark uses it.
@@ -18,8 +20,10 @@ CARGO_BUILD := cargo build --profile $(PROFILE)
 
 # Packages are linked by zig against glibc 2.17, so that they run on old systems.
 DIST_TARGET ?= $(shell uname -m)-unknown-linux-gnu
-DIST_OUT := $(CARGO_TARGET_DIR)/$(DIST_TARGET)/release
-DIST_BUILD := cargo zigbuild --release --target $(DIST_TARGET)$(if $(filter %-linux-gnu,$(DIST_TARGET)),.2.17)
+# DIST_PROFILE=dev makes the same packages unoptimised, for a quicker loop.
+DIST_PROFILE ?= release
+DIST_OUT := $(CARGO_TARGET_DIR)/$(DIST_TARGET)/$(if $(filter dev,$(DIST_PROFILE)),debug,$(DIST_PROFILE))
+DIST_BUILD := cargo zigbuild --profile $(DIST_PROFILE) --target $(DIST_TARGET)$(if $(filter %-linux-gnu,$(DIST_TARGET)),.2.17)
 
 # Rust links musl statically by default, which rules out a shared library.
 ifneq ($(findstring musl,$(DIST_TARGET)),)
@@ -45,4 +49,4 @@ install-test: $(PARTS:%=install-test-%)
 soak: soak-rust soak-c soak-python soak-node soak-java soak-spring
 
 clean:
-	rm -rf $(BUILD) $(DIST) $(CARGO_TARGET_DIR)
+	rm -rf $(BUILD) $(INSTALLED) $(DIST) $(CARGO_TARGET_DIR)
