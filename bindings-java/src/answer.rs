@@ -63,7 +63,7 @@ pub fn encode(result: Result<Answer>) -> Vec<u8> {
 }
 
 fn write_grant(out: &mut Writer, grant: Grant) -> &mut Writer {
-    let lease = grant.accept();
+    let lease = grant.accept().expect("an accepted grant");
     out.text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time);
     out.integer(handles::insert(Object::Lease(lease)))
 }

@@ -168,7 +168,7 @@ impl Host {
             Reply::Events(events) => self.value(events),
             Reply::Failed(error) => self.value(crate::reply::Failure::from(error)),
             Reply::Granted(grant, client) => {
-                let lease = grant.accept();
+                let lease = grant.accept().expect("an accepted grant");
                 let (fence, token) = (self.value(lease.fence() as f64), self.value(lease.token()));
                 let slot = self.leases.borrow_mut().insert(lease, client);
                 arguments.extend([self.value(slot)?, fence?]);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use futures_lite::future::yield_now;
-use onelock::host::Reentry;
+use onelock::host::Levels;
 use onelock::{Client, EventFilter};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
@@ -59,7 +59,7 @@ impl Engine {
         Ok(engine.client.clone())
     }
 
-    pub fn reentry(&self) -> Arc<Reentry> {
+    pub fn reentry(&self) -> Arc<Levels> {
         self.client.reentry()
     }
 

@@ -59,7 +59,7 @@ impl BaseLease {
             Style::Blocking => BLOCKING.attribute(py, "onelock._lease", "Lease")?,
             Style::Async => ASYNC.attribute(py, "onelock._async_lease", "AsyncLease")?,
         };
-        class.call1((Self::of(Arc::new(grant.accept())),))
+        class.call1((Self::of(Arc::new(grant.accept().expect("an accepted grant"))),))
     }
 
     pub fn share(&self) -> Arc<HostLease> {

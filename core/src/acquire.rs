@@ -71,7 +71,7 @@ pub(crate) async fn acquire(attempt: &mut Attempt, patience: &Patience) -> Resul
                     Some(inbox) => place.get_or_insert_with(|| Place::new(attempt, inbox)).stand(standing),
                     None if attempt.pause(*patience, made).await => continue,
                     None => {
-                        attempt.engine.hub.busy.add();
+                        attempt.engine.hub.counters.busy.add();
                         return Ok(Acquired::Busy { holder: standing.holder, attempts: made });
                     }
                 }

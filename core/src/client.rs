@@ -20,7 +20,7 @@ use crate::{
     engine::Engine,
     events::Hub,
     exit,
-    host::Reentry,
+    host::Levels,
     io::block_on,
     keys::Keys,
     os,
@@ -38,7 +38,7 @@ struct Shared {
     config: Arc<Config>,
     hub: Arc<Hub>,
     engine: ArcSwapOption<Engine>,
-    reentry: ArcSwap<Reentry>,
+    reentry: ArcSwap<Levels>,
     closed: AtomicBool,
 }
 
@@ -54,7 +54,7 @@ impl Client {
             config: Config::new(url, options)?.into(),
             hub: Arc::default(),
             engine: ArcSwapOption::empty(),
-            reentry: ArcSwap::from_pointee(Reentry::new()),
+            reentry: ArcSwap::from_pointee(Levels::new()),
             closed: AtomicBool::new(false),
         })))
     }
@@ -119,7 +119,11 @@ impl Client {
     pub fn stats(&self) -> Stats {
         let running = self.running();
         let held = running.iter().map(|engine| engine.leases.count() as u64).sum();
-        Stats { held, waiting: running.iter().map(|engine| engine.waiters.count() as u64).sum(), ..self.0.hub.stats() }
+        Stats {
+            held,
+            waiting: running.iter().map(|engine| engine.waiters.count() as u64).sum(),
+            ..self.0.hub.counters.read()
+        }
     }
 
     /// Ends every wait and refuses new calls. Leases stay valid, and go on renewing, until they are released.
@@ -136,12 +140,12 @@ impl Client {
     }
 
     /// The levels of this client's reentrant locks, for bindings.
-    pub fn reentry(&self) -> Arc<Reentry> {
+    pub fn reentry(&self) -> Arc<Levels> {
         let reentry = self.0.reentry.load_full();
         if !reentry.forked() {
             return reentry;
         }
-        self.0.reentry.compare_and_swap(&reentry, Arc::new(Reentry::new()));
+        self.0.reentry.compare_and_swap(&reentry, Arc::new(Levels::new()));
         mem::forget(reentry);
         self.0.reentry.load_full()
     }

@@ -95,7 +95,7 @@ impl Observer for Engine {
         if connection.role == Role::Subscriber {
             self.waiters.recheck_all(&self, connection);
         } else if self.out_of_reach.lock().remove(address) {
-            self.hub.reconnects.add();
+            self.hub.counters.reconnects.add();
             self.hub
                 .emit(false, || Event::new(EventKind::Reconnected, None, format!("reconnected to Redis at {address}")));
         }

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -11,48 +11,32 @@ use std::{
 use arc_swap::ArcSwap;
 use async_channel::{Receiver, Sender};
 
-use crate::{clock::nanos, os::Birth};
+use crate::{os::Birth, stats::Counters, words::words};
 
 /// A listener that falls this far behind misses events, and never holds up a lease.
 const BACKLOG: usize = 65_536;
 
-/// What happened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum EventKind {
-    /// A lease was granted.
-    Acquired,
-    /// A holder released its lease.
-    Released,
-    /// A lease ended before its release.
-    Lost,
-    /// A renewal failed, and is being tried again.
-    RenewalFailed,
-    /// A release did not reach Redis, and is being tried again.
-    ReleaseFailed,
-    /// A scheduled call claimed nothing.
-    TickSkipped,
-    /// A server that had been out of reach is back.
-    Reconnected,
-    /// A lease that is still renewing was garbage collected.
-    Leaked,
-    /// Waiters poll, because Redis denies pub/sub.
-    Degraded,
-}
-
-impl EventKind {
-    /// The kind as a stable snake_case word.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Acquired => "acquired",
-            Self::Released => "released",
-            Self::Lost => "lost",
-            Self::RenewalFailed => "renewal_failed",
-            Self::ReleaseFailed => "release_failed",
-            Self::TickSkipped => "tick_skipped",
-            Self::Reconnected => "reconnected",
-            Self::Leaked => "leaked",
-            Self::Degraded => "degraded",
-        }
+words! {
+    /// What happened.
+    EventKind {
+        /// A lease was granted.
+        Acquired = "acquired",
+        /// A holder released its lease.
+        Released = "released",
+        /// A lease ended before its release.
+        Lost = "lost",
+        /// A renewal failed, and is being tried again.
+        RenewalFailed = "renewal_failed",
+        /// A release did not reach Redis, and is being tried again.
+        ReleaseFailed = "release_failed",
+        /// A scheduled call claimed nothing.
+        TickSkipped = "tick_skipped",
+        /// A server that had been out of reach is back.
+        Reconnected = "reconnected",
+        /// A lease that is still renewing was garbage collected.
+        Leaked = "leaked",
+        /// Waiters poll, because Redis denies pub/sub.
+        Degraded = "degraded",
     }
 }
 
@@ -127,78 +111,13 @@ impl Subscription {
     }
 }
 
-/// A client's counts and times since it was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stats {
-    /// Leases granted, for ticks too.
-    pub acquired: u64,
-    /// Leases released by their holders.
-    pub released: u64,
-    /// Leases that ended before their release.
-    pub lost: u64,
-    /// Acquires that ended with the lock still taken.
-    pub busy: u64,
-    /// Renewals that had to be tried again.
-    pub renewals_failed: u64,
-    /// Scheduled calls that got their tick.
-    pub ticks_claimed: u64,
-    /// Scheduled calls that did not.
-    pub ticks_skipped: u64,
-    /// Times that a server came back in reach.
-    pub reconnects: u64,
-    /// Leases held now.
-    pub held: u64,
-    /// Callers in a queue now.
-    pub waiting: u64,
-    /// The time from asking to the grant, over all grants.
-    pub wait_total: Duration,
-    /// The longest such time.
-    pub wait_max: Duration,
-    /// The time from the grant to the release or loss, over all leases that have ended.
-    pub hold_total: Duration,
-    /// The longest such time.
-    pub hold_max: Duration,
-}
-
-#[derive(Default)]
-pub(crate) struct Count(AtomicU64);
-
-impl Count {
-    pub(crate) fn add(&self) {
-        self.0.fetch_add(1, Relaxed);
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Times {
-    total_micros: AtomicU64,
-    max_micros: AtomicU64,
-}
-
-impl Times {
-    pub(crate) fn add(&self, time: Duration) {
-        let micros = nanos(time).div_ceil(1_000);
-        self.total_micros.fetch_add(micros, Relaxed);
-        self.max_micros.fetch_max(micros, Relaxed);
-    }
-}
-
 /// Takes no lock, so that it can be shared across a fork.
 #[derive(Default)]
 pub(crate) struct Hub {
     listeners: ArcSwap<Vec<Arc<Listener>>>,
     wants_all: AtomicBool,
     ended: AtomicBool,
-    pub acquired: Count,
-    pub released: Count,
-    pub lost: Count,
-    pub busy: Count,
-    pub renewals_failed: Count,
-    pub ticks_claimed: Count,
-    pub ticks_skipped: Count,
-    pub reconnects: Count,
-    pub waits: Times,
-    pub holds: Times,
+    pub counters: Counters,
 }
 
 struct Listener {
@@ -261,25 +180,5 @@ impl Hub {
     pub(crate) fn end(&self) {
         self.ended.store(true, Relaxed);
         self.listeners.load().iter().filter_map(|listener| listener.sender()).for_each(|sender| _ = sender.close());
-    }
-
-    pub(crate) fn stats(&self) -> Stats {
-        let time = |micros: &AtomicU64| Duration::from_micros(micros.load(Relaxed));
-        Stats {
-            acquired: self.acquired.0.load(Relaxed),
-            released: self.released.0.load(Relaxed),
-            lost: self.lost.0.load(Relaxed),
-            busy: self.busy.0.load(Relaxed),
-            renewals_failed: self.renewals_failed.0.load(Relaxed),
-            ticks_claimed: self.ticks_claimed.0.load(Relaxed),
-            ticks_skipped: self.ticks_skipped.0.load(Relaxed),
-            reconnects: self.reconnects.0.load(Relaxed),
-            held: 0,
-            waiting: 0,
-            wait_total: time(&self.waits.total_micros),
-            wait_max: time(&self.waits.max_micros),
-            hold_total: time(&self.holds.total_micros),
-            hold_max: time(&self.holds.max_micros),
-        }
     }
 }

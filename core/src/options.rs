@@ -1,17 +1,21 @@
 //! The options that users fill in. `None` stands for the default, which `terms` and `config` supply.
 
+mod table;
+
 use std::{
     fmt,
     path::PathBuf,
     time::{Duration, SystemTime},
 };
 
-use crate::{Result, keys, terms::Terms};
+pub use self::table::{OptionKind, OptionSpec, OptionValue, Options};
+use self::table::{Stored, stored};
+use crate::{Error, Result, error::Quoted, keys, terms::Terms};
 
 /// A `wait` with no limit.
 pub const FOREVER: Duration = Duration::MAX;
 
-/// Declares a struct of optional public fields, with a builder method for each.
+/// Declares a struct of optional public fields, with a builder method and a row of its table for each.
 macro_rules! options {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $stored:ty = $given:ty,)* }) => {
         $(#[$about])*
@@ -34,6 +38,18 @@ macro_rules! options {
                     self
                 }
             )*
+        }
+
+        impl Options for $name {
+            const SPECS: &[OptionSpec] = &[$(OptionSpec { name: stringify!($field), kind: <$stored>::KIND }),*];
+
+            fn set(&mut self, name: &str, value: Option<OptionValue>) -> Result<()> {
+                match name {
+                    $(stringify!($field) => self.$field = value.map(|value| stored(name, value)).transpose()?,)*
+                    _ => return Err(Error::invalid(format!("there is no option {}", Quoted(name)))),
+                }
+                Ok(())
+            }
         }
     };
 }
@@ -59,7 +75,7 @@ options! {
         tls_cert: Pem = Pem,
         /// The private key of `tls_cert`.
         tls_key: Pem = Pem,
-        /// How many replicas must acknowledge a grant. By default the client works that out; 0 turns it off.
+        /// The fewest replicas that must acknowledge a grant, on top of what the client works out. 0 waits for none.
         replicas: u32 = u32,
     }
 }

@@ -81,8 +81,9 @@ impl Scope {
     }
 
     async fn leave<T, E: From<Error>>(&self, result: Result<T, E>) -> Result<T, E> {
-        let released = self.0.finish(if result.is_ok() { Outcome::Succeeded } else { Outcome::Failed }).await;
-        result.and_then(|value| Ok(released.map(|()| value)?))
+        let released = self.0.end_work(if result.is_ok() { Outcome::Succeeded } else { Outcome::Failed });
+        released.await?;
+        result
     }
 }
 

@@ -48,7 +48,7 @@ pub(crate) async fn claim(attempt: &mut Attempt, schedule: &Schedule, patience: 
         match word.as_str() {
             "granted" => {
                 if let Some(lease) = attempt.take(number, answer.sent, Some(from_epoch_millis(tick)))? {
-                    attempt.engine.hub.ticks_claimed.add();
+                    attempt.engine.hub.counters.ticks_claimed.add();
                     return Ok(Some(lease));
                 }
             }
@@ -121,7 +121,7 @@ fn skip(attempt: &Attempt, why: Skip) -> Option<Lease> {
         }
     };
     let (hub, name) = (&attempt.engine.hub, attempt.claim.name());
-    hub.ticks_skipped.add();
+    hub.counters.ticks_skipped.add();
     hub.emit(why == Skip::Late, || Event {
         reason: Some(reason),
         ..Event::new(EventKind::TickSkipped, Some(name), format!("job {} was skipped: {cause}", Quoted(name)))

@@ -1,15 +1,21 @@
 //! What the bindings build on: ways to wait that suit each host, and the rules that differ from Rust's own.
 
+mod levels;
 mod reentry;
 
 use std::{ops::Deref, time::Duration};
 
-pub use self::reentry::Reentry;
-use crate::{Client, Error, FOREVER, Lease, LeaseHandle, Result, exit};
+pub use self::{
+    levels::Levels,
+    reentry::{Reentry, reentrant_options},
+};
+use crate::{Client, Error, FOREVER, Lease, LeaseHandle, LockOptions, LossReason, Result, Schedule, exit};
 pub use crate::{
     blocking::Cancel,
     exit::{at_exit, at_final_exit},
     io::{Call, Driver, block_on},
+    options::{OptionKind, OptionSpec, OptionValue, Options},
+    stats::StatValue,
 };
 
 /// A host's number of seconds as a duration. Infinity is [`FOREVER`].
@@ -46,6 +52,32 @@ pub fn shut_down(client: &Client) {
     exit::let_go(&engines);
 }
 
+/// How a lock is asked for.
+#[derive(Clone, Debug)]
+pub enum Way {
+    /// In turn, behind those who asked before. A wait that runs out is Busy.
+    Wait,
+    /// Only if it is free and nobody is waiting for it.
+    Try,
+    /// Together with the schedule's current tick, if that is still unclaimed.
+    Tick(Schedule),
+}
+
+/// The one call that takes a lock. `None` is a failed try or a skipped tick.
+pub async fn take(client: &Client, name: &str, way: &Way, options: &LockOptions) -> Result<Option<Grant>> {
+    let lease = match way {
+        Way::Wait => Some(client.acquire(name, options).await?),
+        Way::Try => client.try_acquire(name, options).await?,
+        Way::Tick(schedule) => client.claim_tick(name, schedule, options).await?,
+    };
+    Ok(lease.map(Grant::new))
+}
+
+/// The error of a lease that has been released, for a host that no longer has that lease.
+pub fn released(name: &str) -> Error {
+    Error::lost(name, LossReason::Released)
+}
+
 /// A lease on its way to a host's caller. Dropped before it is accepted, it is released and its tick is left unclaimed.
 pub struct Grant(Option<LeaseHandle>);
 
@@ -55,9 +87,14 @@ impl Grant {
         Self(Some(lease.detach()))
     }
 
-    /// The caller has it now.
-    pub fn accept(mut self) -> HostLease {
-        HostLease(self.0.take().expect("a grant has its lease until it is consumed"))
+    /// The caller has it now. `None` only for a tick whose claim an exit has undone: the job must not run.
+    pub fn accept(mut self) -> Option<HostLease> {
+        self.0.take().map(HostLease)
+    }
+
+    /// As [`accept`](Self::accept), for a host that frees its leases itself.
+    pub fn accept_owned(mut self) -> Option<Lease> {
+        self.0.take().map(Lease::own)
     }
 }
 

@@ -29,6 +29,10 @@ impl Lease {
         Self(Some(LeaseHandle(State::start(engine, claim, granted, asked))))
     }
 
+    pub(crate) fn own(handle: LeaseHandle) -> Self {
+        Self(Some(handle))
+    }
+
     /// A view of this lease that can be passed around.
     pub fn handle(&self) -> LeaseHandle {
         (**self).clone()
@@ -154,6 +158,16 @@ impl LeaseHandle {
             };
             loss.map_or(Ok(()), |reason| Err(Error::lost(state.claim.name(), reason)))
         }
+    }
+
+    /// The release at the end of a block of work. The work's own error matters more than a loss, so this does not
+    /// fail after [`Outcome::Failed`].
+    pub fn end_work(&self, outcome: Outcome) -> impl Future<Output = Result<()>> + Send + use<> {
+        let release = self.finish(outcome);
+        futures_util::FutureExt::map(
+            release,
+            move |released| if outcome == Outcome::Failed { Ok(()) } else { released },
+        )
     }
 
     /// Releases a grant that never reached its caller, and takes back its claim of a tick.

@@ -84,7 +84,7 @@ impl State {
             match engine.background.until(now + left, push).await {
                 Some(Ok(())) => break,
                 Some(Err(Failure { message, .. })) => {
-                    engine.hub.renewals_failed.add();
+                    engine.hub.counters.renewals_failed.add();
                     let event = || {
                         self.event(
                             EventKind::RenewalFailed,

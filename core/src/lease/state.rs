@@ -72,8 +72,8 @@ impl State {
         let status = Status { until, capped: in_full && claim.terms.ttl >= claim.terms.max_hold, ..Status::default() };
         let (birth, weak) = (engine.birth, Arc::downgrade(engine));
         let state = Arc::new(Self { claim, fence, tick, granted: at, engine: weak, birth, status: Mutex::new(status) });
-        engine.hub.acquired.add();
-        engine.hub.waits.add(now - asked);
+        engine.hub.counters.acquired.add();
+        engine.hub.counters.waited(now - asked);
         engine.hub.emit(false, || state.event(EventKind::Acquired, "was acquired", now - asked));
         engine.leases.add(engine, &state);
         state.plan_first(engine, now, in_full);
@@ -176,12 +176,12 @@ impl State {
 
     fn report_end(&self, engine: &Engine, at: Moment, loss: Option<LossReason>) {
         let (hub, held) = (&engine.hub, at - self.granted);
-        hub.holds.add(held);
+        hub.counters.was_held(held);
         let Some(reason) = loss else {
-            hub.released.add();
+            hub.counters.released.add();
             return hub.emit(false, || self.event(EventKind::Released, "was released", held));
         };
-        hub.lost.add();
+        hub.counters.lost.add();
         hub.emit(true, || Event {
             reason: Some(reason.as_str()),
             message: Error::lost(self.claim.name(), reason).to_string(),

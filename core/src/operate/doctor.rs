@@ -18,6 +18,7 @@ use crate::{
     engine::Engine,
     io::{Failure, Role, Trouble, block_on},
     keys::{self, Keys},
+    words::words,
 };
 
 /// The result of one check.
@@ -35,25 +36,15 @@ pub struct Finding {
     pub advice: Option<String>,
 }
 
-/// How much a [`Finding`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// All is well.
-    Ok,
-    /// Locks work, but something could be better or could not be checked.
-    Note,
-    /// Locks do not work, or can be lost.
-    Problem,
-}
-
-impl Severity {
-    /// The severity as a stable word.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Note => "note",
-            Self::Problem => "problem",
-        }
+words! {
+    /// How much a [`Finding`] matters.
+    Severity {
+        /// All is well.
+        Ok = "ok",
+        /// Locks work, but something could be better or could not be checked.
+        Note = "note",
+        /// Locks do not work, or can be lost.
+        Problem = "problem",
     }
 }
 

@@ -7,7 +7,9 @@ use std::{
 
 use redis::from_redis_value;
 
-use crate::{Client, Result, clock::from_epoch_millis, engine::Engine, id, io::Failure, keys, keys::Keys, scripts};
+use crate::{
+    Client, Result, clock::from_epoch_millis, engine::Engine, id, io::Failure, keys, keys::Keys, scripts, words::words,
+};
 
 /// A lock as Redis has it at one instant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,17 +39,18 @@ pub struct Holder {
     pub state: HolderState,
 }
 
-/// In what way a lock is taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HolderState {
-    /// By a lease.
-    Held,
-    /// By code other than onelock.
-    Foreign,
-    /// It was revoked, and stays taken until its expiry.
-    Revoked,
-    /// It was released, and stays taken until its `min_hold` is over.
-    MinHold,
+words! {
+    /// In what way a lock is taken.
+    HolderState {
+        /// By a lease.
+        Held = "held",
+        /// By code other than onelock.
+        Foreign = "foreign",
+        /// It was revoked, and stays taken until its expiry.
+        Revoked = "revoked",
+        /// It was released, and stays taken until its `min_hold` is over.
+        MinHold = "min_hold",
+    }
 }
 
 /// One run of a scheduled job.
@@ -67,44 +70,25 @@ pub struct Run {
     pub outcome: Outcome,
 }
 
-/// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// It has not.
-    Running,
-    /// The job returned.
-    Succeeded,
-    /// The job raised an error.
-    Failed,
-    /// Its lease was lost, or its process ended first.
-    Lost,
-}
-
-impl HolderState {
-    /// The state as a stable snake_case word.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Foreign => "foreign",
-            Self::Revoked => "revoked",
-            Self::MinHold => "min_hold",
-        }
+words! {
+    /// How a run ended.
+    Outcome {
+        /// It has not.
+        Running = "running",
+        /// The job returned.
+        Succeeded = "succeeded",
+        /// The job raised an error.
+        Failed = "failed",
+        /// Its lease was lost, or its process ended first.
+        Lost = "lost",
+        /// Its lease was let go in a way that does not show whether the job succeeded, such as being dropped.
+        Unknown = "unknown",
     }
 }
 
 impl Outcome {
-    /// The outcome as the word that is stored.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Lost => "lost",
-        }
-    }
-
     pub(crate) fn on_drop() -> Self {
-        if std::thread::panicking() { Self::Failed } else { Self::Succeeded }
+        if std::thread::panicking() { Self::Failed } else { Self::Unknown }
     }
 }
 
@@ -158,9 +142,7 @@ pub(super) async fn inspect(engine: &Engine, keys: &Keys) -> Result<LockInfo, Fa
 }
 
 fn run((tick, by, started, ended, outcome): Record, holder: Option<&[u8]>) -> Option<Run> {
-    let known = [Outcome::Running, Outcome::Succeeded, Outcome::Failed]
-        .into_iter()
-        .find(|known| Some(known.as_str()) == outcome.as_deref());
+    let known = outcome.as_deref().and_then(Outcome::from_word);
     // A run that is recorded as running, but does not hold the lock, has died.
     let outcome = known.filter(|&known| known != Outcome::Running || by.as_deref() == holder).unwrap_or(Outcome::Lost);
     let (host, pid) = origin(&by?);
