@@ -12,11 +12,18 @@ VENV := $(BUILD)/venv
 INSTALLED ?= $(or $(TMPDIR),/tmp)/onelock-installed-$(firstword $(shell printf %s '$(ROOT)' | cksum))
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
+# Named beside every other package, so that their dependencies are compiled once. See tools/features/Cargo.toml.
+SAME_FEATURES ?=
+
 # PROFILE=release builds optimised libraries; the benchmark uses it.
 PROFILE ?= dev
 export CARGO_TARGET_DIR ?= $(ROOT)/target
 OUT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
-CARGO_BUILD := cargo build --profile $(PROFILE)
+CARGO_BUILD := cargo build --profile $(PROFILE) $(SAME_FEATURES)
+CARGO_TEST := cargo test --quiet $(SAME_FEATURES)
+# Put before an install from source. It shows that the package builds, so nothing is optimised.
+FROM_SOURCE := env CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/from-source CARGO_PROFILE_RELEASE_OPT_LEVEL=0 \
+	CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 
 # Packages are linked by zig against glibc 2.17, so that they run on old systems.
 DIST_TARGET ?= $(shell uname -m)-unknown-linux-gnu
