@@ -13,7 +13,7 @@ INSTALLED ?= $(or $(TMPDIR),/tmp)/onelock-installed-$(firstword $(shell printf %
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
 # Named beside every other package, so that their dependencies are compiled once. See tools/features/Cargo.toml.
-SAME_FEATURES ?=
+SAME_FEATURES := -p onelock-features
 
 # PROFILE=release builds optimised libraries; the benchmark uses it.
 PROFILE ?= dev
@@ -30,7 +30,7 @@ DIST_TARGET ?= $(shell uname -m)-unknown-linux-gnu
 # DIST_PROFILE=dev makes the same packages unoptimised, for a quicker loop.
 DIST_PROFILE ?= release
 DIST_OUT := $(CARGO_TARGET_DIR)/$(DIST_TARGET)/$(if $(filter dev,$(DIST_PROFILE)),debug,$(DIST_PROFILE))
-DIST_BUILD := cargo zigbuild --profile $(DIST_PROFILE) --target $(DIST_TARGET)$(if $(filter %-linux-gnu,$(DIST_TARGET)),.2.17)
+DIST_BUILD := $(ROOT)/tools/cargo-zig build --profile $(DIST_PROFILE) --target $(DIST_TARGET) $(SAME_FEATURES)
 
 # Rust links musl statically by default, which rules out a shared library.
 ifneq ($(findstring musl,$(DIST_TARGET)),)
