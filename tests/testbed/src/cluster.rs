@@ -1,4 +1,3 @@
-use crate::port::BUS_OFFSET;
 use crate::{Config, Server, wait_until};
 
 const SHARDS: [&str; 3] = ["0-5460", "5461-10922", "10923-16383"];
@@ -6,7 +5,10 @@ const SHARDS: [&str; 3] = ["0-5460", "5461-10922", "10923-16383"];
 /// Starts three primaries, then their replicas. Each node is given the whole layout, because gossip takes seconds.
 pub(crate) fn start(config: &Config) -> Vec<Server> {
     let nodes: Vec<Server> = (0..SHARDS.len() * (1 + config.replicas)).map(|_| prepare(config)).collect();
-    for node in &nodes {
+    for (index, node) in nodes.iter().enumerate() {
+        if config.bars_replica(index / SHARDS.len()) {
+            node.configure("cluster-replica-no-failover yes");
+        }
         let mut layout: String = (0..nodes.len()).map(|index| describe(&nodes, index, node)).collect();
         layout += &format!("vars currentEpoch {} lastVoteEpoch 0\n", SHARDS.len());
         std::fs::write(node.folder().join("nodes.conf"), layout).expect("the layout should be written");
@@ -22,7 +24,8 @@ pub(crate) fn start(config: &Config) -> Vec<Server> {
 pub(crate) fn join(primary: &Server) -> Server {
     let node = prepare(&primary.config);
     node.revive();
-    node.run(&["CLUSTER", "MEET", &primary.address().ip().to_string(), &primary.port().to_string()]);
+    let (host, port, bus_port) = (primary.address().ip(), primary.port(), primary.bus_port());
+    node.run(&["CLUSTER", "MEET", &host.to_string(), &port.to_string(), &bus_port.to_string()]);
     wait_until("the node to join", || node.try_query::<()>(&["CLUSTER", "REPLICATE", &id(primary)]).is_ok());
     node
 }
@@ -31,6 +34,10 @@ fn prepare(config: &Config) -> Server {
     let node = Server::prepare_data(config);
     node.configure(&format!("cluster-enabled yes\ncluster-node-timeout {}", config.down_after.as_millis()));
     node.configure("cluster-require-full-coverage no\ncluster-allow-replica-migration no");
+    if config.relayed {
+        node.configure(&format!("cluster-announce-port {}", node.port()));
+        node.configure(&format!("cluster-announce-bus-port {}", node.bus_port()));
+    }
     if config.tls.is_some() {
         node.configure("tls-cluster yes");
     }
@@ -43,7 +50,7 @@ fn describe(nodes: &[Server], index: usize, reader: &Server) -> String {
     let myself = if node.port() == reader.port() { "myself," } else { "" };
     let (role, slots) =
         if index == shard { ("master -".into(), SHARDS[shard]) } else { (format!("slave {}", id(&nodes[shard])), "") };
-    let address = format!("{}:{}@{}", node.address().ip(), node.port(), node.port() + BUS_OFFSET);
+    let address = format!("{}:{}@{}", node.address().ip(), node.port(), node.bus_port());
     format!("{} {address} {myself}{role} 0 0 {} connected {slots}", id(node), shard + 1).trim_end().to_owned() + "\n"
 }
 
@@ -54,6 +61,7 @@ pub(crate) fn id(node: &Server) -> String {
 /// Whether `node` serves requests and sees `primary` and all of `replicas` in those roles and in good health.
 pub(crate) fn agrees(node: &Server, primary: &Server, replicas: &[&Server]) -> bool {
     let Ok(layout) = node.try_query::<String>(&["CLUSTER", "NODES"]) else { return false };
+    let layout = layout.replace(",nofailover", "");
     let shows = |server: &Server, role: &str| {
         layout.lines().any(|line| line.starts_with(&id(server)) && line.contains(role) && line.contains(" connected"))
     };

@@ -59,6 +59,11 @@ pub struct Config {
     pub host: IpAddr,
     /// Replicas for each primary, in the kinds that have them.
     pub replicas: usize,
+    /// The last replica of each primary may never be promoted.
+    pub last_replica_barred: bool,
+    /// Put a relay in front of each server, for [`Server::slow_replica`](crate::Server::slow_replica) and
+    /// [`Server::lose_idle_connections`](crate::Server::lose_idle_connections). It does not go with TLS.
+    pub relayed: bool,
     /// The silence after which the Sentinels or the Cluster take a server for dead.
     pub down_after: Duration,
 }
@@ -72,6 +77,8 @@ impl Default for Config {
             tls: None,
             host: Ipv4Addr::LOCALHOST.into(),
             replicas: 1,
+            last_replica_barred: false,
+            relayed: false,
             down_after: Duration::from_secs(3),
         }
     }
@@ -86,6 +93,11 @@ impl Config {
     /// The defaults, with a password.
     pub fn with_password(password: &str) -> Self {
         Self { password: Some(password.into()), ..Self::default() }
+    }
+
+    /// Whether a primary's replica of this number, counted from 1, may never be promoted.
+    pub(crate) fn bars_replica(&self, number: usize) -> bool {
+        self.last_replica_barred && number > 0 && number == self.replicas
     }
 
     /// A URL up to its hosts. `variant` is empty or `+sentinel`.

@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, RedisResult, Value};
 
@@ -34,8 +33,12 @@ impl Deployment {
         let mut servers =
             if kind == Kind::Cluster { cluster::start(&config) } else { vec![Server::start_with(&config)] };
         if matches!(kind, Kind::Replica | Kind::Sentinel) {
-            for _ in 0..config.replicas {
-                let replica = servers[0].start_replica();
+            for number in 1..=config.replicas {
+                let replica = servers[0].prepare_replica();
+                if config.bars_replica(number) {
+                    replica.configure("replica-priority 0");
+                }
+                replica.revive();
                 wait_until("the first sync", || replica.is_synced_with(&servers[0]));
                 servers.push(replica);
             }
@@ -149,27 +152,10 @@ impl Deployment {
         if self.kind == Kind::Cluster { cluster::join(primary) } else { primary.start_replica() }
     }
 
-    /// Waits until one of `replicas` has become a primary.
-    pub fn await_promotion<'a>(&self, replicas: &[&'a Server]) -> &'a Server {
-        wait_for("a promotion", || replicas.iter().copied().find(|replica| replica.is_primary()))
-    }
-
-    /// Asks the Sentinels or the Cluster to replace `primary` while it runs, and returns the server that they promote.
-    pub fn fail_over(&self, primary: &Server) -> &Server {
-        let replicas = self.replicas_of(primary);
-        let (asked, words) = match self.sentinels.iter().find(|sentinel| sentinel.is_up()) {
-            Some(sentinel) => (sentinel, &["SENTINEL", "FAILOVER", SERVICE][..]),
-            None => (replicas[0], &["CLUSTER", "FAILOVER"][..]),
-        };
-        // Either may turn the request down, or give up on it, soon after an earlier failover.
-        let mut due = Instant::now();
-        wait_for("a planned failover", || {
-            let promoted = replicas.iter().copied().find(|replica| replica.is_primary());
-            if promoted.is_none() && due <= Instant::now() && asked.try_query::<Value>(words).is_ok() {
-                due = Instant::now() + Duration::from_secs(10);
-            }
-            promoted
-        })
+    /// Ends the Sentinels, and starts new ones on other ports. The first server must still be the primary.
+    pub fn replace_sentinels(&mut self) {
+        self.sentinels = sentinel::start(&self.config, &self.servers);
+        self.settle();
     }
 
     /// Waits until every server that is up is a primary or a synced replica, and the Sentinels or the Cluster know it.

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::Server;
 use crate::server::ADMIN;
 
@@ -5,9 +7,14 @@ use crate::server::ADMIN;
 impl Server {
     /// Starts a replica of this server, and does not wait for its first sync.
     pub fn start_replica(&self) -> Self {
+        let replica = self.prepare_replica();
+        replica.revive();
+        replica
+    }
+
+    pub(crate) fn prepare_replica(&self) -> Self {
         let replica = Self::prepare_data(&self.config);
         replica.configure_to_follow(self);
-        replica.revive();
         replica
     }
 
@@ -47,6 +54,11 @@ impl Server {
         self.run(&["CLIENT", "PAUSE", "600000", "WRITE"]);
     }
 
+    /// Gives the link from this primary to `replica` a round trip; zero ends the delay. The server must be relayed.
+    pub fn slow_replica(&self, replica: &Server, round_trip: Duration) {
+        self.with_relay(|relay| relay.set_round_trip(replica.port(), round_trip));
+    }
+
     /// Makes this primary look dead to its replicas and the Sentinels, while clients still reach it.
     pub fn isolate(&self) {
         self.run(&["ACL", "SETUSER", ADMIN, "-ping", "-psync", "-sync"]);
@@ -58,5 +70,7 @@ impl Server {
         self.run(&["ACL", "SETUSER", ADMIN, "+@all"]);
         self.run(&["CLIENT", "UNPAUSE"]);
         self.run(&["CONFIG", "SET", "masterauth", ADMIN]);
+        // A Sentinel that promoted it meanwhile has had it save the wrong password.
+        self.configure(&format!("masterauth {ADMIN}"));
     }
 }

@@ -24,6 +24,7 @@ pub(crate) fn start(config: &Config, servers: &[Server]) -> Vec<Server> {
             format!("sentinel-user {ADMIN}"),
             format!("sentinel-pass {ADMIN}"),
         ];
+        lines.extend(config.relayed.then(|| format!("announce-port {}", sentinel.port())));
         lines.extend(servers[1..].iter().map(|replica| format!("known-replica {SERVICE} {host} {}", replica.port())));
         let others = sentinels.iter().map(Server::port).filter(|&port| port != sentinel.port());
         lines.extend(others.map(|port| format!("known-sentinel {SERVICE} {host} {port} {port:040}")));

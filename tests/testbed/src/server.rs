@@ -5,11 +5,14 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use redis::{Connection, FromRedisValue, RedisResult, Value};
 use tempfile::TempDir;
 
+use crate::port::BUS_OFFSET;
 use crate::process::Watchdog;
+use crate::relay::Relay;
 use crate::{Config, PATIENCE, Port, Process, wait_until};
 
 /// The name and the password of the user for the testbed, replication and the Sentinels.
@@ -28,10 +31,11 @@ static GUARDS_DEBUG: LazyLock<bool> = LazyLock::new(|| {
 pub struct Server {
     process: Mutex<Option<Process>>,
     connection: Mutex<Option<Connection>>,
+    relay: Mutex<Option<Relay>>,
     frozen: AtomicBool,
     pub(crate) config: Config,
     port: Port,
-    /// With TLS, the testbed's own commands go to this second port.
+    /// With TLS or a relay, the testbed's own commands go to this second port.
     plain_port: Option<Port>,
     folder: TempDir,
     _cleaner: Watchdog,
@@ -57,19 +61,24 @@ impl Server {
             server.configure("enable-debug-command yes");
         }
         server.configure(&format!("masteruser {ADMIN}\nmasterauth {ADMIN}"));
+        if config.relayed {
+            server.configure(&format!("replica-announce-port {}", server.port()));
+        }
         server
     }
 
     pub(crate) fn prepare(config: &Config) -> Self {
         assert!(config.host.is_loopback(), "test servers listen on loopback only");
+        assert!(!config.relayed || config.tls.is_none(), "a relay cannot tell who is calling through TLS");
         let folder = TempDir::with_prefix("onelock-redis-").expect("a temporary folder");
         let server = Self {
             process: Mutex::default(),
             connection: Mutex::default(),
+            relay: Mutex::default(),
             frozen: AtomicBool::new(false),
             config: config.clone(),
             port: Port::reserve(),
-            plain_port: config.tls.as_ref().map(|_| Port::reserve()),
+            plain_port: (config.tls.is_some() || config.relayed).then(Port::reserve),
             _cleaner: Watchdog::removing(folder.path()),
             folder,
         };
@@ -113,6 +122,10 @@ impl Server {
         self.port.number()
     }
 
+    pub(crate) fn bus_port(&self) -> u16 {
+        BUS_OFFSET + if self.config.relayed { self.plain_address().port() } else { self.port() }
+    }
+
     /// The id of the running process.
     pub fn pid(&self) -> u32 {
         locked(&self.process).as_ref().expect("the server is not running").pid()
@@ -145,8 +158,19 @@ impl Server {
         self.frozen.store(false, Ordering::SeqCst);
     }
 
+    /// Silently drops the clients' connections that have carried nothing for `idle`, as a NAT does, and counts them.
+    /// The server must be relayed.
+    pub fn lose_idle_connections(&self, idle: Duration) -> usize {
+        self.with_relay(|relay| relay.lose_idle(idle))
+    }
+
+    pub(crate) fn with_relay<T>(&self, action: impl FnOnce(&Relay) -> T) -> T {
+        action(locked(&self.relay).as_ref().expect("the server is not running behind a relay"))
+    }
+
     /// Ends the process with SIGKILL.
     pub fn kill(&self) {
+        *locked(&self.relay) = None;
         *locked(&self.process) = None;
         *locked(&self.connection) = None;
         self.frozen.store(false, Ordering::SeqCst);
@@ -188,6 +212,7 @@ impl Server {
             assert!(exit.is_none(), "the server did not start:\n{}", self.log());
             self.try_connect().is_ok()
         });
+        *locked(&self.relay) = self.config.relayed.then(|| Relay::start(self.address(), self.plain_address()));
     }
 
     /// A new connection with every permission.
@@ -254,6 +279,6 @@ pub(crate) fn succeeded<T>(words: &[&str], reply: RedisResult<T>) -> T {
 }
 
 /// Tests share servers, and one test's panic must not fail the others.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
