@@ -1,14 +1,41 @@
 //! Safety and pauses when primaries and replicas fail. With `--nocapture`, lines that start `measured:` give figures.
 
+/// Declares each test twice: on Sentinel and on Cluster.
+macro_rules! on_each_deployment {
+    ($($name:ident: $test:expr;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn sentinel() {
+                $test(Kind::Sentinel);
+            }
+
+            #[test]
+            fn cluster() {
+                $test(Kind::Cluster);
+            }
+        }
+    )*};
+}
+
+mod barred_replicas;
+mod claims;
 mod double_grant;
 mod meter;
 mod pauses;
+mod planned;
+mod releases;
 mod replica_rule;
+mod seeds;
+mod slow_replicas;
+mod stale_answers;
 #[path = "../deployments/support.rs"]
 mod support;
 
 use std::time::Duration;
 
+use onelock::ClientOptions;
 use onelock::blocking::Client;
 use onelock_testbed::{Config, Deployment, Kind};
 use support::steady;
@@ -16,6 +43,16 @@ use support::steady;
 /// A deployment that fails over soon after a death.
 fn alert(kind: Kind, replicas: usize) -> Deployment {
     steady(kind, &Config { replicas, down_after: Duration::from_secs(2), ..Config::default() })
+}
+
+/// A client with the `replicas` option, or with the default rule.
+fn asking_for(replicas: Option<u32>, deployment: &Deployment) -> Client {
+    Client::with_options(&deployment.url(), ClientOptions { replicas, ..support::options(deployment) }).unwrap()
+}
+
+/// A deployment that is in no hurry, so that only the test starts a failover.
+fn calm(kind: Kind, replicas: usize) -> Deployment {
+    steady(kind, &Config { replicas, down_after: Duration::from_secs(15), ..Config::default() })
 }
 
 /// A client that gives up soon.

@@ -102,24 +102,6 @@ fn replica_is_added(kind: Kind) {
     });
 }
 
-macro_rules! on_each_deployment {
-    ($($name:ident: $test:expr;)*) => {$(
-        mod $name {
-            use super::*;
-
-            #[test]
-            fn sentinel() {
-                $test(Kind::Sentinel);
-            }
-
-            #[test]
-            fn cluster() {
-                $test(Kind::Cluster);
-            }
-        }
-    )*};
-}
-
 on_each_deployment! {
     grants_resume_after_the_primary_is_killed: |kind| primary_fails(kind, 1, "killed", Server::kill);
     grants_resume_after_the_primary_freezes: |kind| primary_fails(kind, 1, "frozen", Server::freeze);

@@ -120,7 +120,7 @@ fn a_replica_that_cannot_be_promoted_is_not_waited_for() {
 }
 
 #[test]
-fn the_replicas_option_asks_for_exactly_that_many() {
+fn the_replicas_option_asks_for_at_least_that_many() {
     let sentinel = alert(Kind::Sentinel, 1);
     let asking =
         |count| Client::with_options(&sentinel.url(), options(&sentinel).replicas(count).timeout(seconds(2))).unwrap();
