@@ -3,15 +3,23 @@ import inspect
 
 import onelock
 import pytest
-from support import Testbed
+from support import REPEATS, Testbed
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
-    """Runs each `async def` test on a new loop."""
-    if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
+    """Runs each `async def` test on a new loop, and each exit or fork program `REPEATS` times in a row."""
+    test = pyfuncitem.obj
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    if inspect.iscoroutinefunction(test):
+        asyncio.run(test(**arguments))
+    elif pyfuncitem.get_closest_marker("exits"):
+        for repeat in range(REPEATS):
+            print("repeat", repeat + 1)
+            test(**arguments)
+            pyfuncitem.funcargs["redis"]("FLUSHALL")
+    else:
         return None
-    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
     return True
 
 

@@ -10,6 +10,9 @@ import textwrap
 import time
 
 PATIENCE = 20
+REPEATS = int(os.environ.get("ONELOCK_REPEATS", "1"))
+# How many interruptions or cancellations a test marked `long` makes.
+TRIES = 10_000 if os.environ.get("ONELOCK_LONG") else 1000
 
 
 class Testbed:
@@ -97,6 +100,12 @@ def child(command, **options):
             process.kill()
 
 
+QUIET_FORK = """
+        import warnings
+        warnings.filterwarnings("ignore", ".*fork.*", DeprecationWarning)
+"""
+
+
 def script(url, source):
     """Starts Python on `source`, in which `URL` is set and the usual modules are imported."""
     preamble = "import os, sys, time, onelock; URL = sys.argv[1]\n"
@@ -109,3 +118,20 @@ def run_script(url, source):
         output, errors = process.communicate(timeout=4 * PATIENCE)
     assert (process.returncode, errors) == (0, ""), errors
     return output.splitlines()
+
+
+def in_the_middle_of_importing(module, pause):
+    """A script in which a daemon thread's first call has come as far as `module`, and there runs `pause`."""
+    return f"""
+        import threading
+        locks, importing = onelock.Client(URL), threading.Event()
+
+        def trace(frame, *_):
+            if frame.f_globals.get("__name__") == "onelock.{module}" and not importing.is_set():
+                importing.set()
+                {pause}
+
+        threading.settrace(trace)
+        threading.Thread(target=locks.inspect, args=("a",), daemon=True).start()
+        importing.wait()
+    """

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import os
 import random
 import threading
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import onelock
 import pytest
 import uvloop
-from support import eventually, until
+from support import PATIENCE, TRIES, eventually, until
 
 
 class LoopWithoutReaders(asyncio.SelectorEventLoop):
@@ -157,7 +158,8 @@ async def test_a_task_cancelled_by_one_woken_just_before_it_holds_nothing(alocks
     await eventually(lambda: redis.leftovers() == [] and alocks.stats().held == 0)
 
 
-def test_10000_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis, run):
+@pytest.mark.long
+def test_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis, run):
     chance = random.Random(1)
     reached = []
 
@@ -167,7 +169,7 @@ def test_10000_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis,
             await asyncio.Event().wait() if chance.random() < 0.5 else None
 
     async def cancel_many():
-        for _ in range(200):
+        for _ in range(TRIES // 50):
             task = asyncio.create_task(take(f"name:{chance.randrange(30)}"))
             for _ in range(chance.randrange(8)):
                 await asyncio.sleep(chance.choice([0, 0, 0, 0.001]))
@@ -180,7 +182,7 @@ def test_10000_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis,
         await eventually(lambda: redis.leftovers() == [])
 
     run(main())
-    assert 0 < len(reached) < 10_000
+    assert 0 < len(reached) < TRIES
     assert (alocks.stats().held, alocks.stats().waiting) == (0, 0)
 
 
@@ -188,6 +190,17 @@ async def test_a_blocked_loop_keeps_the_lease(alocks, redis):
     async with alocks.lock("a", ttl=0.7) as lease:
         time.sleep(2.1)  # noqa: ASYNC251
         assert redis("GET", "a") == lease.token
+
+
+async def test_six_waiters_on_a_blocked_loop_delay_others_by_one_turn_in_all(alocks, locks):
+    first = locks.acquire("a")
+    waiters = [asyncio.create_task(alocks.acquire("a", wait=math.inf)) for _ in range(6)]
+    await eventually(lambda: locks.inspect("a").waiters == 6)
+    # The loop is blocked from here until the next `await`. A turn that nobody takes lasts 5 s, so six would be 30 s.
+    first.release()
+    locks.acquire("a", wait=14).release()
+    for waiter in asyncio.as_completed(waiters, timeout=PATIENCE):
+        await (await waiter).release()
 
 
 async def test_waiting_does_not_block_the_loop_while_redis_is_frozen(alocks, redis):

@@ -181,6 +181,18 @@ def test_a_zone_may_be_a_zoneinfo(locks):
         assert abs(lease.tick - datetime.now(timezone.utc)).total_seconds() <= 3600
 
 
+def test_each_job_has_the_zone_that_was_in_force_when_it_was_declared(redis):
+    source = """
+        locks, jobs = onelock.Client(URL), []
+        for zone in ["UTC", "Asia/Kolkata", "Asia/Kathmandu"]:
+            os.environ["TZ"] = zone
+            time.tzset()
+            jobs.append(locks.once(zone, cron="0 * * * *", max_late=3600)(lambda: onelock.current_lease().tick.minute))
+        print([job() for job in jobs])
+    """
+    assert run_script(redis.url, source) == ["[0, 30, 15]"]
+
+
 def test_a_tls_authority_may_be_a_path_or_bytes():
     with Testbed("tls") as server:
         path = Path(server.facts["ca"])

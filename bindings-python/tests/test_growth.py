@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 from redis import Redis
+from support import TRIES
 
-ACQUIRES, CLIENTS = (1_000_000, 1000) if os.environ.get("ONELOCK_SOAK") else (20_000, 200)
+ACQUIRES, CLIENTS = (1_000_000, 1000) if os.environ.get("ONELOCK_SOAK") else (max(2 * TRIES, 8000), 200)
 SLOTS = 16_384
 
 
+@pytest.mark.long
 @pytest.mark.timeout(1800)
 def test_nothing_grows_with_names_or_clients(redis):
     command = [sys.executable, Path(__file__).with_name("growth.py"), redis.url, str(ACQUIRES), str(CLIENTS)]

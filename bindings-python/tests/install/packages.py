@@ -66,6 +66,7 @@ def test_the_wheel_is_small_and_runs_on_old_systems(wheel, tmp_path):
     dynamic = subprocess.check_output(["objdump", "-p", library], text=True)
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 17
     assert not re.search(r"NEEDED.*(ssl|crypto|python)", dynamic)
+    assert re.search(r"NEEDED.*libgcc_s", dynamic), "an unwinder of its own crashes when Python ends a daemon thread"
     exported = subprocess.check_output(
         ["nm", "--dynamic", "--defined-only", "--format=just-symbols", library], text=True
     )
@@ -95,7 +96,10 @@ def test_every_public_name_has_a_docstring_in_the_wheel(wheel):
 
 def test_the_sdist_builds(tmp_path, redis, wheel):
     empty = Environment(tmp_path, redis.url, with_cargo=True)
-    empty.run("pip", "install", DIST / f"onelock-{wheel.name.split('-')[1]}.tar.gz")
+    name = f"onelock-{wheel.name.split('-')[1]}"
+    # With the archive's own old times, cargo would take an earlier build in the shared target folder to be of these files.
+    empty.run("tar", "-xmf", DIST / f"{name}.tar.gz")
+    empty.run("pip", "install", f"./{name}")
     empty.check_that_it_locks()
 
 
