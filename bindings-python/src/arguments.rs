@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use onelock::host::{OptionKind, OptionValue, Options};
 use onelock::{ClientOptions, Error, LockOptions, Pem, ScheduleOptions, host};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyString};
 
 use crate::Value;
+use crate::bytecode::call_method;
 use crate::cached::module;
 use crate::errors::{OrRaise, exception, exception_of_class};
 
@@ -36,7 +38,7 @@ fn number(value: &Value<'_>) -> Option<f64> {
 fn seconds(value: &Value<'_>, class: &str, method: &str) -> PyResult<Option<f64>> {
     match number(value) {
         None if value.is_instance(&module!(value.py(), "datetime")?.getattr(class)?)? => {
-            value.call_method0(method)?.extract()
+            call_method(value, method, ())?.extract()
         }
         plain => Ok(plain),
     }
@@ -69,96 +71,70 @@ fn flag(what: &str, value: &Value<'_>) -> PyResult<bool> {
 }
 
 fn string(what: &str, value: &Value<'_>) -> PyResult<String> {
-    text(what, value).map(str::to_owned)
-}
-
-fn zone(what: &str, value: &Value<'_>) -> PyResult<String> {
-    string(what, &value.getattr_opt("key")?.unwrap_or_else(|| value.clone()))
+    // A `ZoneInfo` stands for its name.
+    let key = if what == "zone" { value.getattr_opt("key")? } else { None };
+    text(what, key.as_ref().unwrap_or(value)).map(str::to_owned)
 }
 
 fn pem(what: &str, value: &Value<'_>) -> PyResult<Pem> {
-    match value.cast::<PyBytes>() {
-        Ok(bytes) => Ok(Pem::Text(bytes.as_bytes().to_vec())),
-        Err(_) => value.extract::<PathBuf>().map(Pem::File).map_err(|_| wrong_type(what, "a path or PEM bytes", value)),
+    if let Ok(bytes) = value.cast::<PyBytes>() {
+        return Ok(Pem::Text(bytes.as_bytes().to_vec()));
+    }
+    let path = call_method(module!(value.py(), "os")?, "fspath", (value,)).and_then(|path| path.extract::<PathBuf>());
+    path.map(Pem::File).map_err(|_| wrong_type(what, "a path or PEM bytes", value))
+}
+
+fn convert(what: &str, kind: OptionKind, value: &Value<'_>) -> PyResult<OptionValue> {
+    match kind {
+        OptionKind::Text => string(what, value).map(OptionValue::Text),
+        OptionKind::Duration => duration(what, value).map(OptionValue::Duration),
+        OptionKind::Count => count(what, value).map(OptionValue::Count),
+        OptionKind::Flag => flag(what, value).map(OptionValue::Flag),
+        OptionKind::Time => instant(what, value).map(OptionValue::Time),
+        OptionKind::Pem => pem(what, value).map(OptionValue::Pem),
     }
 }
 
-/// One keyword argument.
-struct Keyword<'a, 'py> {
-    key: &'a str,
-    value: &'a Value<'py>,
+/// Sets the option `name`. False if `options` has none of that name.
+fn set<O: Options>(options: &mut O, name: &str, value: &Value<'_>) -> PyResult<bool> {
+    let Some(spec) = O::spec(name) else { return Ok(false) };
+    if !value.is_none() {
+        options.set(name, Some(convert(name, spec.kind, value)?)).or_raise(value.py())?;
+    }
+    Ok(true)
 }
 
-impl Keyword<'_, '_> {
-    fn read<T>(&self, convert: fn(&str, &Value<'_>) -> PyResult<T>) -> PyResult<Option<T>> {
-        if self.value.is_none() { Ok(None) } else { convert(self.key, self.value).map(Some) }
-    }
-
-    fn unknown(&self, kind: &str) -> PyErr {
-        type_error(self.value.py(), format!("{:?} is not a {kind} option", self.key))
-    }
-
-    fn set_lock_option(&self, options: &mut LockOptions, kind: &str) -> PyResult<()> {
-        match self.key {
-            "ttl" => options.ttl = self.read(duration)?,
-            "wait" => options.wait = self.read(duration)?,
-            "attempts" => options.attempts = self.read(count)?,
-            "retry_delay" => options.retry_delay = self.read(duration)?,
-            "renew" => options.renew = self.read(flag)?,
-            "max_hold" => options.max_hold = self.read(duration)?,
-            "min_hold" => options.min_hold = self.read(duration)?,
-            "token" => options.token = self.read(string)?,
-            "await_release" => options.await_release = self.read(flag)?,
-            _ => return Err(self.unknown(kind)),
+/// Gives each keyword argument to `set`, and raises for one that it does not know.
+fn read(
+    keywords: &Bound<'_, PyDict>,
+    family: &str,
+    mut set: impl FnMut(&str, &Value<'_>) -> PyResult<bool>,
+) -> PyResult<()> {
+    for (name, value) in keywords {
+        let name = text("an option's name", &name)?;
+        if !set(name, &value)? {
+            return Err(type_error(value.py(), format!("{name:?} is not a {family} option")));
         }
-        Ok(())
     }
-}
-
-fn each(keywords: &Bound<'_, PyDict>, mut visit: impl FnMut(Keyword<'_, '_>) -> PyResult<()>) -> PyResult<()> {
-    keywords.iter().try_for_each(|(key, value)| visit(Keyword { key: text("an option's name", &key)?, value: &value }))
+    Ok(())
 }
 
 pub fn lock_options(keywords: &Bound<'_, PyDict>) -> PyResult<LockOptions> {
     let mut options = LockOptions::new();
-    each(keywords, |keyword| keyword.set_lock_option(&mut options, "lock"))?;
+    read(keywords, "lock", |name, value| set(&mut options, name, value))?;
     Ok(options)
 }
 
 pub fn job_options(keywords: &Bound<'_, PyDict>) -> PyResult<(ScheduleOptions, LockOptions)> {
     let (mut schedule, mut lock) = (ScheduleOptions::new(), LockOptions::new());
-    each(keywords, |keyword| {
-        match keyword.key {
-            "cron" => schedule.cron = keyword.read(string)?,
-            "every" => schedule.every = keyword.read(duration)?,
-            "tick" => schedule.tick = keyword.read(instant)?,
-            "delay" => schedule.delay = keyword.read(duration)?,
-            "zone" => schedule.zone = keyword.read(zone)?,
-            "max_late" => schedule.max_late = keyword.read(duration)?,
-            _ => keyword.set_lock_option(&mut lock, "schedule or lock")?,
-        }
-        Ok(())
+    read(keywords, "schedule or lock", |name, value| {
+        Ok(set(&mut schedule, name, value)? || set(&mut lock, name, value)?)
     })?;
     Ok((schedule, lock))
 }
 
 pub fn client_options(keywords: &Bound<'_, PyDict>) -> PyResult<ClientOptions> {
     let mut options = ClientOptions::new();
-    each(keywords, |keyword| {
-        match keyword.key {
-            "prefix" => options.prefix = keyword.read(string)?,
-            "timeout" => options.timeout = keyword.read(duration)?,
-            "username" => options.username = keyword.read(string)?,
-            "password" => options.password = keyword.read(string)?,
-            "sentinel_username" => options.sentinel_username = keyword.read(string)?,
-            "sentinel_password" => options.sentinel_password = keyword.read(string)?,
-            "tls_ca" => options.tls_ca = keyword.read(pem)?,
-            "tls_cert" => options.tls_cert = keyword.read(pem)?,
-            "tls_key" => options.tls_key = keyword.read(pem)?,
-            "replicas" => options.replicas = keyword.read(count)?,
-            _ => return Err(keyword.unknown("client")),
-        }
-        Ok(())
-    })?;
+    read(keywords, "client", |name, value| set(&mut options, name, value))?;
     Ok(options)
 }

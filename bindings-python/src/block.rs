@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 use crate::Value;
 use crate::cached::intern;
 use crate::lease::BaseLease;
+use crate::request::Attempt;
 
 thread_local! {
     /// The address of the object whose `__exit__` this thread looked up last, and that lookup's `entered`.
@@ -37,12 +38,18 @@ fn close<'py>(manager: &Value<'py>) -> PyResult<Option<Bound<'py, BaseLease>>> {
 /// Leaves a block and waits for the release.
 pub fn leave(manager: &Value<'_>, failed: bool) -> PyResult<()> {
     let Some(lease) = close(manager)? else { return Ok(()) };
-    lease.get()._finish(failed).run(manager.py()).map(drop)
+    lease.get().end_work(if failed { Outcome::Failed } else { Outcome::Succeeded }).run(manager.py()).map(drop)
 }
 
 /// Leaves a block whose code never ran, with the release in the background.
 pub fn abandon(manager: &Value<'_>) -> PyResult<()> {
-    close(manager)?.inspect(|lease| drop(lease.get().handle().finish(Outcome::Failed)));
+    let Some(lease) = close(manager)? else { return Ok(()) };
+    if manager.is_instance_of::<Attempt>() {
+        // The job has not started, so another server may still run its tick.
+        lease.get().share().undo();
+    } else {
+        drop(lease.get().end_work(Outcome::Failed));
+    }
     Ok(())
 }
 

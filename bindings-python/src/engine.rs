@@ -1,38 +1,31 @@
 //! The engine's client, which `Client` and `AsyncClient` both wrap.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use futures_lite::future::yield_now;
-use onelock::host::Levels;
+use onelock::host::{Reentry, Way};
 use onelock::{Client, EventFilter};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use crate::Value;
-use crate::arguments::{client_options, duration, lock_options, text};
+use crate::arguments::{client_options, duration, text};
 use crate::bytecode::call_method;
 use crate::cached::module;
 use crate::errors::OrRaise;
 use crate::lease::BaseLease;
 use crate::operation::Operation;
 use crate::reply::{self, Reply};
+use crate::request::{Ask, take};
 
 /// Differs between a process and its forked child, and is never 0.
 static GENERATION: AtomicU64 = AtomicU64::new(1);
-
-pub fn generation() -> u64 {
-    GENERATION.load(Relaxed)
-}
 
 #[pyfunction]
 pub fn after_fork() {
     GENERATION.fetch_add(1, Relaxed);
 }
-
-/// An owner, a name and a generation.
-type Reentered = (u64, String, u64);
 
 #[pyclass(frozen, module = "onelock._native")]
 pub struct Engine {
@@ -41,14 +34,14 @@ pub struct Engine {
     subscriptions: Py<PyList>,
     /// The generation in which this client's events were last connected to Python.
     connected_in: AtomicU64,
-    /// The leases of reentrant locks.
-    pub reentered: Mutex<HashMap<Reentered, Py<BaseLease>>>,
+    /// The levels of all of this client's reentrant locks.
+    pub reentry: Reentry<Arc<Py<BaseLease>>>,
 }
 
 impl Engine {
     /// The client, with its events flowing. That waits for its first use in each process, as it takes a thread.
     pub fn in_use(slf: &Bound<'_, Self>) -> PyResult<Client> {
-        let (engine, generation) = (slf.get(), generation());
+        let (engine, generation) = (slf.get(), GENERATION.load(Relaxed));
         if engine.connected_in.load(Relaxed) != generation
             && engine.connected_in.swap(generation, Relaxed) != generation
         {
@@ -57,10 +50,6 @@ impl Engine {
             connected.inspect_err(|_| engine.connected_in.store(0, Relaxed))?;
         }
         Ok(engine.client.clone())
-    }
-
-    pub fn reentry(&self) -> Arc<Levels> {
-        self.client.reentry()
     }
 
     fn on(slf: &Bound<'_, Self>, name: &Value<'_>) -> PyResult<(Client, String)> {
@@ -77,18 +66,16 @@ impl Engine {
             client,
             subscriptions: PyList::empty(py).unbind(),
             connected_in: AtomicU64::new(0),
-            reentered: Mutex::default(),
+            reentry: Reentry::default(),
         })
     }
 
     fn acquire(slf: &Bound<'_, Self>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Operation> {
-        let ((client, name), options) = (Self::on(slf, name)?, lock_options(options)?);
-        Ok(Operation::new(async move { client.acquire(&name, &options).await.map(Some).map(Reply::granted) }))
+        take(slf, Ask::lock(name, Way::Wait, options)?)
     }
 
     fn try_acquire(slf: &Bound<'_, Self>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Operation> {
-        let ((client, name), options) = (Self::on(slf, name)?, lock_options(options)?);
-        Ok(Operation::new(async move { client.try_acquire(&name, &options).await.map(Reply::granted) }))
+        take(slf, Ask::lock(name, Way::Try, options)?)
     }
 
     fn is_held(slf: &Bound<'_, Self>, name: &Value<'_>, token: &Value<'_>) -> PyResult<Operation> {

@@ -4,6 +4,7 @@ use onelock::{Error, ErrorKind};
 use pyo3::prelude::*;
 
 use crate::bytecode::call_method;
+use crate::cached::module;
 
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let class = match error.kind() {
@@ -19,7 +20,7 @@ pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
 
 pub fn exception_of_class(py: Python<'_>, class: &str, error: &Error) -> PyErr {
     let arguments = (error.to_string(), error.name(), error.reason().map(|reason| reason.as_str()));
-    match py.import("onelock._errors").and_then(|errors| call_method(&errors, class, arguments)) {
+    match module!(py, "onelock._errors").and_then(|errors| call_method(errors, class, arguments)) {
         Ok(instance) => PyErr::from_value(instance),
         Err(failure) => failure,
     }

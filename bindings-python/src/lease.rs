@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use onelock::host::{Grant, HostLease};
 use onelock::{LeaseHandle, Outcome};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -52,6 +52,7 @@ impl BaseLease {
         Self { lease, outer: Mutex::default(), interrupter: Mutex::default() }
     }
 
+    /// The lease, or `None` for a tick whose claim an exit has undone.
     pub fn accept(py: Python<'_>, grant: Grant, style: Style) -> PyResult<Bound<'_, PyAny>> {
         static BLOCKING: Cached<Py<PyAny>> = Cached::new();
         static ASYNC: Cached<Py<PyAny>> = Cached::new();
@@ -59,7 +60,7 @@ impl BaseLease {
             Style::Blocking => BLOCKING.attribute(py, "onelock._lease", "Lease")?,
             Style::Async => ASYNC.attribute(py, "onelock._async_lease", "AsyncLease")?,
         };
-        class.call1((Self::of(Arc::new(grant.accept().expect("an accepted grant"))),))
+        grant.accept().map_or_else(|| Ok(py.None().into_bound(py)), |lease| class.call1((Self::of(Arc::new(lease)),)))
     }
 
     pub fn share(&self) -> Arc<HostLease> {
@@ -88,6 +89,12 @@ impl BaseLease {
 
     pub fn handle(&self) -> LeaseHandle {
         LeaseHandle::clone(&self.lease)
+    }
+
+    /// Ends the lease at once. The operation only waits for Redis.
+    pub fn end_work(&self, outcome: Outcome) -> Operation {
+        let release = self.lease.end_work(outcome);
+        Operation::new(async move { release.await.map(|()| Reply::Nothing) })
     }
 }
 
@@ -149,15 +156,8 @@ impl BaseLease {
         Operation::new(async move { Ok(lost.await.map_or(Reply::Nothing, Reply::Loss)) })
     }
 
-    /// Ends the lease at once. After a failure it raises nothing, so as not to hide that failure.
-    pub fn _finish(&self, failed: bool) -> Operation {
-        let release = self.lease.finish(if failed { Outcome::Failed } else { Outcome::Succeeded });
-        Operation::new(async move {
-            match release.await {
-                Err(error) if !failed => Err(error),
-                _ => Ok(Reply::Nothing),
-            }
-        })
+    fn _finish(&self, outcome: &str) -> PyResult<Operation> {
+        Ok(self.end_work(Outcome::from_word(outcome).ok_or_else(|| PyValueError::new_err("no such outcome"))?))
     }
 
     /// Begins a block, or releases the lease if that fails.
@@ -186,7 +186,7 @@ impl BaseLease {
 
     /// Frees the lock. Raises `Lost` if the lease ended first; a second call does nothing.
     fn _release(&self, py: Python<'_>) -> PyResult<()> {
-        self._finish(false).run(py).map(drop)
+        self.end_work(Outcome::Succeeded).run(py).map(drop)
     }
 
     fn __repr__(slf: &Bound<'_, Self>) -> PyResult<String> {

@@ -12,10 +12,12 @@ mod errors;
 mod interrupter;
 mod lease;
 mod operation;
+mod owner;
 mod pump;
 mod reentrant;
 mod reply;
 mod request;
+mod tables;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -52,6 +54,7 @@ mod _native {
         pump::{Bell, Pump},
         reentrant::Levels,
         request::{Attempt, Request},
+        tables::tables,
     };
 
     #[pymodule_export]

@@ -1,102 +1,103 @@
 //! The levels of a reentrant lock, each taken and left in one native step so that no signal splits it.
 
-use pyo3::prelude::*;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::cached::{Cached, intern};
-use crate::engine::{Engine, generation};
-use crate::errors::exception_of_class;
+use onelock::host::{Reentry, Way, reentrant_options};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::engine::Engine;
+use crate::errors::{OrRaise, exception_of_class};
 use crate::lease::BaseLease;
 use crate::operation::Operation;
-use crate::request::Request;
-use crate::{block, imported, locked};
+use crate::request::{Ask, refuse_pickling, take};
+use crate::{Value, arguments, block, owner};
 
 type Lease<'py> = Bound<'py, BaseLease>;
 
-/// This thread, or this greenlet: greenlets take turns in one thread whether or not gevent has patched it.
-fn blocking_owner(py: Python<'_>) -> PyResult<u64> {
-    static GET_IDENT: Cached<Py<PyAny>> = Cached::new();
-    if imported(intern!(py, "gevent"))?.is_some()
-        && let Some(greenlet) = imported(intern!(py, "greenlet"))?
-    {
-        let current = greenlet.call_method0(intern!(py, "getcurrent"))?;
-        if !current.getattr(intern!(py, "parent"))?.is_none() {
-            return Ok(current.as_ptr().addr() as u64);
-        }
-    }
-    GET_IDENT.attribute(py, "_thread", "get_ident")?.call0()?.extract()
-}
-
-/// Where a method takes an `owner`, `None` stands for this thread or greenlet.
+/// Where a method takes a `task`, that is the owner, and `None` stands for this thread or greenlet.
 #[pyclass(frozen, subclass, module = "onelock._native")]
 pub struct Levels {
-    /// How a block takes the outermost level.
-    #[pyo3(get, name = "_request")]
-    request: Py<Request>,
+    engine: Py<Engine>,
+    ask: Ask,
+}
+
+fn owner(py: Python<'_>, task: Option<&Value<'_>>) -> PyResult<u64> {
+    task.map_or_else(|| owner::of_caller(py), owner::of)
+}
+
+fn limit(timeout: Option<&Value<'_>>) -> PyResult<Option<Duration>> {
+    timeout.map(|timeout| arguments::duration("timeout", timeout)).transpose()
 }
 
 impl Levels {
-    fn parts(&self, py: Python<'_>, owner: Option<u64>) -> PyResult<(&Engine, &str, u64)> {
-        let request = self.request.get();
-        Ok((request.engine.get(), request.name(), owner.map_or_else(|| blocking_owner(py), Ok)?))
+    fn table(&self) -> &Reentry<Arc<Py<BaseLease>>> {
+        &self.engine.get().reentry
+    }
+
+    fn outermost(&self, py: Python<'_>, limit: Option<Duration>) -> PyResult<Operation> {
+        let options = reentrant_options(&self.ask.options, limit);
+        take(self.engine.bind(py), Ask { name: self.ask.name.clone(), way: Way::Wait, options })
     }
 }
 
 #[pymethods]
 impl Levels {
     #[new]
-    fn new(request: Py<Request>) -> Self {
-        Self { request }
+    fn new(engine: Py<Engine>, name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let ask = Ask::lock(name, Way::Wait, options)?;
+        reentrant_options(&ask.options, None).check(&ask.name).or_raise(name.py())?;
+        Ok(Self { engine, ask })
     }
 
-    #[pyo3(signature = (owner = None))]
-    fn _lease_of<'py>(&self, py: Python<'py>, owner: Option<u64>) -> PyResult<Option<Lease<'py>>> {
-        let (engine, name, owner) = self.parts(py, owner)?;
-        Ok(locked(&engine.reentered).get(&(owner, name.into(), generation())).map(|lease| lease.bind(py).clone()))
+    #[getter]
+    fn _name(&self) -> &str {
+        &self.ask.name
     }
 
-    /// Goes one level deeper and gives the lease, if `owner` is inside already.
-    #[pyo3(signature = (owner = None))]
-    fn _reenter<'py>(&self, py: Python<'py>, owner: Option<u64>) -> PyResult<Option<Lease<'py>>> {
-        let (engine, name, owner) = self.parts(py, owner)?;
-        if engine.reentry().reenter(name, owner) { self._lease_of(py, Some(owner)) } else { Ok(None) }
+    /// Takes the lock itself, within `timeout` if the call gave one.
+    fn _outermost(&self, py: Python<'_>, timeout: Option<&Value<'_>>) -> PyResult<Operation> {
+        self.outermost(py, limit(timeout)?)
+    }
+
+    #[pyo3(signature = (task = None))]
+    fn _lease_of<'py>(&self, py: Python<'py>, task: Option<&Value<'_>>) -> PyResult<Option<Lease<'py>>> {
+        Ok(self.table().lease(&self.ask.name, owner(py, task)?).map(|lease| lease.bind(py).clone()))
+    }
+
+    /// Goes one level deeper and gives the lease, if the owner is inside already. Raises `Lost` if that has ended.
+    fn _reenter<'py>(&self, py: Python<'py>, task: Option<&Value<'_>>) -> PyResult<Option<Lease<'py>>> {
+        let lease = self.table().reenter(&self.ask.name, owner(py, task)?).or_raise(py)?;
+        Ok(lease.map(|lease| lease.bind(py).clone()))
     }
 
     /// Records the outermost level.
-    fn _own(&self, lease: &Lease<'_>, owner: Option<u64>) -> PyResult<()> {
-        let (engine, name, owner) = self.parts(lease.py(), owner)?;
-        let _replaced = locked(&engine.reentered).insert((owner, name.into(), generation()), lease.clone().unbind());
-        engine.reentry().enter(owner, lease.get().handle());
+    fn _own(&self, lease: &Lease<'_>, task: Option<&Value<'_>>) -> PyResult<()> {
+        self.table().enter(owner(lease.py(), task)?, lease.get().handle(), Arc::new(lease.clone().unbind()));
         Ok(())
     }
 
     /// Leaves one level, and gives the lease if that was the outermost.
-    #[pyo3(signature = (owner = None))]
-    fn _close_block(&self, py: Python<'_>, owner: Option<u64>) -> PyResult<Option<Py<BaseLease>>> {
-        let (engine, name, owner) = self.parts(py, owner)?;
-        let error = match engine.reentry().leave(name, owner) {
-            Ok(None) => return Ok(None),
-            Ok(Some(_)) => return Ok(locked(&engine.reentered).remove(&(owner, name.into(), generation()))),
-            Err(error) => error,
-        };
-        // A forked child may leave the levels that its parent entered. That lease's release does nothing here.
-        let leases = locked(&engine.reentered);
-        let inherited = leases.iter().find(|((its_owner, its_name, _), _)| (*its_owner, &**its_name) == (owner, name));
-        let inherited = inherited.map(|(_, lease)| lease.clone_ref(py));
-        drop(leases);
-        inherited.map(Some).ok_or_else(|| exception_of_class(py, "NotOwner", &error))
+    #[pyo3(signature = (task = None))]
+    fn _close_block<'py>(&self, py: Python<'py>, task: Option<&Value<'_>>) -> PyResult<Option<Lease<'py>>> {
+        match self.table().leave(&self.ask.name, owner(py, task)?) {
+            Ok(lease) => Ok(lease.map(|lease| lease.bind(py).clone())),
+            Err(error) => Err(exception_of_class(py, "NotOwner", &error)),
+        }
     }
 
     fn _depth(&self, py: Python<'_>) -> PyResult<u32> {
-        let (engine, name, owner) = self.parts(py, None)?;
-        Ok(engine.reentry().depth(name, owner))
+        Ok(self.table().depth(&self.ask.name, owner(py, None)?))
     }
 
-    /// Goes one level deeper, by running `outermost` if that is the first.
-    fn _descend<'py>(&self, outermost: &Bound<'py, Operation>) -> PyResult<Lease<'py>> {
-        if let Some(lease) = self._reenter(outermost.py(), None)? {
+    /// Goes one level deeper, and blocks for the lock if that is the first.
+    fn _descend<'py>(&self, py: Python<'py>, timeout: Option<&Value<'_>>) -> PyResult<Lease<'py>> {
+        let limit = limit(timeout)?;
+        if let Some(lease) = self._reenter(py, None)? {
             return Ok(lease);
         }
-        let lease = Operation::wait(outermost)?.cast_into()?;
+        let lease = self.outermost(py, limit)?.run(py)?.cast_into()?;
         self._own(&lease, None)?;
         Ok(lease)
     }
@@ -109,7 +110,7 @@ impl Levels {
     fn _enter<'py>(slf: &Bound<'py, Self>) -> PyResult<Lease<'py>> {
         let (py, this) = (slf.py(), slf.get());
         block::enter(slf, || {
-            let lease = this._descend(&Bound::new(py, this.request.get()._take(py)?)?)?;
+            let lease = this._descend(py, None)?;
             if this._depth(py)? == 1 {
                 BaseLease::make_current(&lease)?;
             }
@@ -123,6 +124,6 @@ impl Levels {
     }
 
     fn __reduce__(&self) -> PyResult<()> {
-        self.request.get().__reduce__()
+        refuse_pickling()
     }
 }

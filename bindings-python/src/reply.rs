@@ -2,14 +2,14 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use onelock::host::Grant;
-use onelock::{Error, Event, Lease, LockInfo, Stats};
+use onelock::host::{Grant, StatValue};
+use onelock::{Error, Event, LockInfo, Stats};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::Value;
-use crate::bytecode::{Arguments, call_method, call_with};
+use crate::bytecode::call_with;
 use crate::cached::module;
 use crate::errors::exception;
 use crate::lease::{BaseLease, Style};
@@ -17,7 +17,7 @@ use crate::lease::{BaseLease, Style};
 pub enum Reply {
     Nothing,
     Flag(bool),
-    /// Accepted only as it is handed to Python, so that a caller cancelled before then holds nothing.
+    /// Accepted only with the GIL in hand, as the caller resumes. A cancellation or an exit before then undoes it.
     Grant(Grant),
     Loss(Error),
     Info(Box<LockInfo>),
@@ -25,10 +25,6 @@ pub enum Reply {
 }
 
 impl Reply {
-    pub fn granted(lease: Option<Lease>) -> Self {
-        lease.map_or(Self::Nothing, |lease| Self::Grant(Grant::new(lease)))
-    }
-
     pub fn into_python(self, py: Python<'_>, style: Style) -> PyResult<Value<'_>> {
         match self {
             Self::Nothing => Ok(py.None().into_bound(py)),
@@ -49,8 +45,18 @@ pub fn datetime(py: Python<'_>, time: SystemTime) -> PyResult<Value<'_>> {
     module.getattr("datetime")?.call_method1("fromtimestamp", (seconds, module.getattr("timezone")?.getattr("utc")?))
 }
 
-fn record<'py>(py: Python<'py>, class: &str, fields: impl Arguments<'py>) -> PyResult<Value<'py>> {
-    call_method(module!(py, "onelock._records")?, class, fields)
+/// An instance of a class of `onelock._records`.
+fn record<'py>(class: &str, fields: &Bound<'py, PyDict>) -> PyResult<Value<'py>> {
+    call_with(&module!(fields.py(), "onelock._records")?.getattr(class)?, (), Some(fields))
+}
+
+/// [`record`], with its fields written as in a struct.
+macro_rules! record {
+    ($py:expr, $class:ident { $($field:ident: $value:expr),* $(,)? }) => {{
+        let fields = PyDict::new($py);
+        $(fields.set_item(stringify!($field), $value)?;)*
+        record(stringify!($class), &fields)
+    }};
 }
 
 fn seconds(duration: Option<Duration>) -> Option<f64> {
@@ -58,47 +64,56 @@ fn seconds(duration: Option<Duration>) -> Option<f64> {
 }
 
 fn lock_info(py: Python<'_>, info: LockInfo) -> PyResult<Value<'_>> {
-    let holder = info.holder.map(|held| record(py, "Holder", (held.token, held.host, held.pid, held.state.as_str())));
-    let last_run = info.last_run.map(|run| {
-        let ended = run.ended.map(|time| datetime(py, time)).transpose()?;
-        let (tick, started) = (datetime(py, run.tick)?, datetime(py, run.started)?);
-        record(py, "Run", (tick, run.host, run.pid, started, ended, run.outcome.as_str()))
+    let holder = info.holder.map(|held| {
+        record!(py, Holder { token: held.token, host: held.host, pid: held.pid, state: held.state.as_str() })
     });
-    record(
+    let last_run = info.last_run.map(|run| {
+        record!(
+            py,
+            Run {
+                tick: datetime(py, run.tick)?,
+                host: run.host,
+                pid: run.pid,
+                started: datetime(py, run.started)?,
+                ended: run.ended.map(|time| datetime(py, time)).transpose()?,
+                outcome: run.outcome.as_str(),
+            }
+        )
+    });
+    record!(
         py,
-        "LockInfo",
-        (info.name, holder.transpose()?, seconds(info.remaining), info.waiters, last_run.transpose()?),
+        LockInfo {
+            name: info.name,
+            holder: holder.transpose()?,
+            remaining: seconds(info.remaining),
+            waiters: info.waiters,
+            last_run: last_run.transpose()?,
+        }
     )
 }
 
 fn event(py: Python<'_>, event: Event) -> PyResult<Value<'_>> {
-    let Event { kind, name, reason, message, fence, duration, warning, .. } = event;
-    record(py, "Event", (kind.as_str(), name, reason, message, fence, seconds(duration), warning))
+    record!(
+        py,
+        Event {
+            kind: event.kind.as_str(),
+            name: event.name,
+            reason: event.reason,
+            message: event.message,
+            fence: event.fence,
+            duration: seconds(event.duration),
+            warning: event.warning,
+        }
+    )
 }
 
 pub fn stats<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Value<'py>> {
     let fields = PyDict::new(py);
-    for (field, count) in [
-        ("acquired", stats.acquired),
-        ("released", stats.released),
-        ("lost", stats.lost),
-        ("busy", stats.busy),
-        ("renewals_failed", stats.renewals_failed),
-        ("ticks_claimed", stats.ticks_claimed),
-        ("ticks_skipped", stats.ticks_skipped),
-        ("reconnects", stats.reconnects),
-        ("held", stats.held),
-        ("waiting", stats.waiting),
-    ] {
-        fields.set_item(field, count)?;
+    for (field, value) in stats.fields() {
+        match value {
+            StatValue::Count(count) => fields.set_item(field, count)?,
+            StatValue::Time(time) => fields.set_item(field, time.as_secs_f64())?,
+        }
     }
-    for (field, time) in [
-        ("wait_total", stats.wait_total),
-        ("wait_max", stats.wait_max),
-        ("hold_total", stats.hold_total),
-        ("hold_max", stats.hold_max),
-    ] {
-        fields.set_item(field, time.as_secs_f64())?;
-    }
-    call_with(&module!(py, "onelock._records")?.getattr("Stats")?, (), Some(&fields))
+    record("Stats", &fields)
 }

@@ -1,7 +1,9 @@
 //! A name with its options, converted once and taken any number of times: the base of `lock()` and `once()`.
 
+use std::borrow::Borrow;
 use std::sync::{Arc, Mutex};
 
+use onelock::host::{self, Way};
 use onelock::{LockOptions, Schedule};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
@@ -14,62 +16,65 @@ use crate::operation::Operation;
 use crate::reply::Reply;
 use crate::{Value, arguments, block, locked};
 
-struct Terms {
-    name: String,
-    options: LockOptions,
-    schedule: Option<Schedule>,
+/// The arguments of `host::take`.
+pub struct Ask {
+    pub name: String,
+    pub way: Way,
+    pub options: LockOptions,
+}
+
+impl Ask {
+    pub fn lock(name: &Value<'_>, way: Way, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        Ok(Self { name: arguments::text("name", name)?.to_owned(), way, options: arguments::lock_options(options)? })
+    }
+
+    fn job(name: &Value<'_>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let (schedule, options) = arguments::job_options(options)?;
+        let way = Way::Tick(Schedule::new(schedule).or_raise(name.py())?);
+        Ok(Self { name: arguments::text("name", name)?.to_owned(), way, options })
+    }
+}
+
+/// The one way in which this binding takes a lock or claims a tick.
+pub fn take(engine: &Bound<'_, Engine>, ask: impl Borrow<Ask> + Send + 'static) -> PyResult<Operation> {
+    let client = Engine::in_use(engine)?;
+    Ok(Operation::new(async move {
+        let Ask { name, way, options } = ask.borrow();
+        Ok(host::take(&client, name, way, options).await?.map_or(Reply::Nothing, Reply::Grant))
+    }))
+}
+
+pub fn refuse_pickling() -> PyResult<()> {
+    Err(PyTypeError::new_err(
+        "cannot pickle a onelock lock: send its name, and ask a client in the other process for it",
+    ))
 }
 
 #[pyclass(frozen, subclass, module = "onelock._native")]
 pub struct Request {
-    pub engine: Py<Engine>,
-    terms: Arc<Terms>,
+    engine: Py<Engine>,
+    ask: Arc<Ask>,
     /// The leases of the blocks that are open, oldest first. Threads and tasks may share one request, and a block
     /// whose lease was lost can still be open when the next begins.
     open: Mutex<Vec<Py<BaseLease>>>,
-}
-
-impl Request {
-    pub fn name(&self) -> &str {
-        &self.terms.name
-    }
 }
 
 #[pymethods]
 impl Request {
     #[new]
     #[pyo3(signature = (engine, name, options, scheduled = false, /))]
-    fn new(
-        engine: Py<Engine>,
-        name: &Bound<'_, PyAny>,
-        options: &Bound<'_, PyDict>,
-        scheduled: bool,
-    ) -> PyResult<Self> {
-        let (schedule, options) = if scheduled {
-            let (schedule, options) = arguments::job_options(options)?;
-            (Some(Schedule::new(schedule).or_raise(name.py())?), options)
-        } else {
-            (None, arguments::lock_options(options)?)
-        };
-        let name = arguments::text("name", name)?.to_owned();
-        Ok(Self { engine, terms: Arc::new(Terms { name, options, schedule }), open: Mutex::default() })
+    fn new(engine: Py<Engine>, name: &Value<'_>, options: &Bound<'_, PyDict>, scheduled: bool) -> PyResult<Self> {
+        let ask = if scheduled { Ask::job(name, options) } else { Ask::lock(name, Way::Wait, options) };
+        Ok(Self { engine, ask: Arc::new(ask?), open: Mutex::default() })
     }
 
     fn _check(&self, py: Python<'_>) -> PyResult<()> {
-        self.terms.options.check(&self.terms.name).or_raise(py)
+        self.ask.options.check(&self.ask.name).or_raise(py)
     }
 
     /// Acquires the lock, or claims the tick if there is a schedule.
-    pub fn _take(&self, py: Python<'_>) -> PyResult<Operation> {
-        let (client, terms) = (Engine::in_use(self.engine.bind(py))?, self.terms.clone());
-        Ok(match terms.schedule.clone() {
-            None => Operation::new(async move {
-                client.acquire(&terms.name, &terms.options).await.map(Some).map(Reply::granted)
-            }),
-            Some(schedule) => Operation::new(async move {
-                client.claim_tick(&terms.name, &schedule, &terms.options).await.map(Reply::granted)
-            }),
-        })
+    fn _take(&self, py: Python<'_>) -> PyResult<Operation> {
+        take(self.engine.bind(py), self.ask.clone())
     }
 
     fn _open_block(&self, lease: &Bound<'_, BaseLease>, cancel_on_lost: bool) -> PyResult<()> {
@@ -98,10 +103,8 @@ impl Request {
         })
     }
 
-    pub fn __reduce__(&self) -> PyResult<()> {
-        Err(PyTypeError::new_err(
-            "cannot pickle a onelock lock: send its name, and ask a client in the other process for it",
-        ))
+    fn __reduce__(&self) -> PyResult<()> {
+        refuse_pickling()
     }
 }
 

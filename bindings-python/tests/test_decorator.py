@@ -1,9 +1,13 @@
 """`lock` and `once` around functions of each kind."""
 
 import asyncio
+import contextlib
 import gc
 import inspect
+import io
+import itertools
 from concurrent.futures import Future
+from unittest.mock import MagicMock
 
 import onelock
 import pytest
@@ -73,13 +77,84 @@ async def test_the_lock_lasts_until_a_task_that_an_async_function_returned_settl
     await eventually(lambda: redis("GET", "a") is None)
 
 
-def test_a_result_that_merely_can_be_awaited_is_returned_as_it_is(locks, redis, guard):
-    class Query:
-        def __await__(self):
-            yield
+class Query:
+    """Does its work when it is awaited, as an ORM's query does."""
 
-    assert type(guard(locks)(Query)()) is Query
+    def __await__(self):
+        yield from asyncio.sleep(0).__await__()
+        return onelock.current_lease().held
+
+
+@pytest.mark.parametrize("client", ["locks", "alocks"])
+def test_the_lock_lasts_until_a_returned_awaitable_has_been_awaited(request, redis, guard, client):
+    async def main():
+        return await guarded()
+
+    guarded = guard(request.getfixturevalue(client))(lambda: Query())
+    assert asyncio.run(main()) is True
     assert redis("GET", "a") is None
+
+
+def generator():
+    yield
+
+
+async def async_generator():
+    yield
+
+
+ON_DEMAND = {
+    "generator": generator,
+    "async generator": async_generator,
+    "generator expression": lambda: (print(each) for each in "ab"),
+    "map": lambda: map(print, "ab"),
+    "itertools": lambda: itertools.chain(generator()),
+    "context manager": contextlib.contextmanager(generator),
+    "async context manager": contextlib.asynccontextmanager(async_generator),
+}
+
+
+@pytest.mark.parametrize("lazy", ON_DEMAND)
+async def test_a_result_that_works_only_when_it_is_read_is_refused(locks, alocks, redis, lazy):
+    async def returns_it():
+        return ON_DEMAND[lazy]()
+
+    for name in ["plain", "async"]:
+        with pytest.raises(onelock.InvalidArgument, match="after the release"):
+            if name == "plain":
+                locks.once(name, every=60)(lambda: ON_DEMAND[lazy]())()
+            else:
+                await alocks.once(name, every=60)(returns_it)()
+        info = locks.inspect(name)
+        assert (info.holder, info.last_run.outcome, onelock.current_lease()) == (None, "failed", None)
+
+
+def test_a_finished_result_that_can_be_iterated_is_returned_as_it_is(locks, redis):
+    for result in [[1], range(2), iter([1]), io.StringIO("text"), MagicMock()]:
+        assert locks.lock("a")(lambda same: same)(result) is result
+        assert redis("GET", "a") is None
+
+
+async def test_a_run_whose_end_cannot_be_seen_is_not_a_success(locks, alocks):
+    async def returns_a_query():
+        return Query()
+
+    assert type(await alocks.once("awaitable", every=60)(returns_a_query)()) is Query
+    locks.once("future", every=60)(Future)().set_result(generator())
+    for name in ["awaitable", "future"]:
+        until(lambda name=name: locks.inspect(name).holder is None)
+        assert locks.inspect(name).last_run.outcome == "unknown"
+
+
+def test_a_claimed_tick_is_recorded_as_its_block_ended(locks):
+    with locks.claim_tick("returns", every=60):
+        pass
+    with pytest.raises(KeyError), locks.claim_tick("raises", every=60):
+        raise KeyError
+    locks.once("cancelled", every=60)(Future)().cancel()
+    until(lambda: locks.inspect("cancelled").holder is None)
+    outcomes = [locks.inspect(name).last_run.outcome for name in ["returns", "raises", "cancelled"]]
+    assert outcomes == ["succeeded", "failed", "failed"]
 
 
 @pytest.mark.filterwarnings("ignore:coroutine 'sleep' was never awaited")
@@ -95,10 +170,7 @@ async def test_losing_the_lease_cancels_an_async_job(alocks):
 
 
 def test_what_cannot_be_guarded_is_refused_when_declared(locks, guard):
-    def generator():
-        yield
-
-    for thing in [generator, "text"]:
+    for thing in [generator, async_generator, "text"]:
         with pytest.raises(TypeError):
             guard(locks)(thing)
     with pytest.raises(onelock.InvalidArgument):

@@ -87,6 +87,20 @@ def test_a_blocked_hub_keeps_the_lease(run):
     assert run(source) == ["True"]
 
 
+def test_the_lock_lasts_until_a_returned_greenlet_ends(run):
+    source = """
+        for name, end in [("done", gevent.Greenlet.join), ("killed", gevent.Greenlet.kill)]:
+            work = locks.once(name, every=60)(gevent.spawn)(gevent.sleep, 0.1)
+            print(locks.stats().held)
+            end(work)
+            while locks.inspect(name).holder:
+                gevent.sleep(0.01)
+            print(locks.inspect(name).last_run.outcome)
+    """
+    assert run(source) == ["1", "succeeded", "1", "failed"]
+
+
+@pytest.mark.exits
 def test_locks_and_on_lost_work_before_and_after_a_fork(run):
     source = """
         def use(name):

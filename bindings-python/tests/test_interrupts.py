@@ -4,7 +4,8 @@ import sys
 
 import onelock
 import pytest
-from support import script, until
+from onelock import _native
+from support import TRIES, script, until
 
 BLOCKS = {
     "lock": lambda locks: locks.lock("a"),
@@ -25,8 +26,9 @@ if sys.version_info >= (3, 11):
     }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("use", USES)
-def test_10000_calls_interrupted_at_random_moments_leave_nothing(redis, use):
+def test_calls_interrupted_at_random_moments_leave_nothing(redis, use):
     source = f"""
         import random, signal
         locks, chance, interrupted = onelock.Client(URL), random.Random(1), 0
@@ -38,7 +40,7 @@ def test_10000_calls_interrupted_at_random_moments_leave_nothing(redis, use):
             name = f"name:{{number}}"
             {USES[use]}
 
-        while interrupted < 10_000:
+        while interrupted < {TRIES}:
             try:
                 signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-6, 4e-4))
                 while True:
@@ -64,6 +66,12 @@ def test_a_block_that_is_interrupted_before_it_begins_is_released(locks, redis, 
     interrupt_after_enter(BLOCKS[block](locks))
     assert (locks.stats().held, onelock.current_lease()) == (0, None)
     until(lambda: redis.leftovers() == [])
+
+
+def test_a_job_that_is_interrupted_before_it_begins_leaves_its_tick_to_others(locks):
+    interrupt_after_enter(_native.Attempt(_native.Request(locks._engine, "job", {"every": 600}, True)))
+    until(lambda: locks.inspect("job").holder is None)
+    assert locks.once("job", every=600)(lambda: "ran")() == "ran"
 
 
 def test_an_inner_level_that_is_interrupted_leaves_the_outer_one_held(locks):

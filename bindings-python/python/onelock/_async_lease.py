@@ -32,7 +32,7 @@ class AsyncLease(_native.BaseLease):
 
     async def release(self) -> None:
         """Frees the lock, even if cancelled meanwhile. Raises `Lost` if the lease ended first, and only once."""
-        await self._finish(False)
+        await self._finish("succeeded")
 
     def on_lost(self, callback: Callable[[Lost], object]) -> None:
         """Calls `callback` once with the error, on the running loop, if the lease is or gets lost. It may be async."""
@@ -46,7 +46,7 @@ class AsyncLease(_native.BaseLease):
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         loss = self._end_block(kind)
-        release = self._finish(kind is not None)
+        release = self._finish("succeeded" if kind is None else "failed")
         # A coroutine that is being closed may not wait. The engine finishes a release that nobody waits for.
         if kind is not GeneratorExit:
             await release

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from asyncio import current_task
-from typing import TYPE_CHECKING
+from asyncio import Task, _get_running_loop, current_task
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
 
 from ._async_lease import AsyncLease
-from ._errors import Busy
+from ._errors import Busy, NotOwner
 from ._reentrant import BaseReentrantLock
 
 if TYPE_CHECKING:
@@ -23,16 +24,27 @@ class AsyncReentrantLock(BaseReentrantLock):
     @property
     def lease(self) -> AsyncLease | None:
         """The lease, if this task owns the lock."""
-        lease: AsyncLease | None = self._lease_of(id(current_task()))
+        lease: AsyncLease | None = self._lease_of(task) if (task := current_task()) else None
         return lease
 
-    async def acquire(self, blocking: bool = True, timeout: Duration = -1) -> bool:
-        """Takes the lock, or goes one level deeper. Returns false if someone else kept it."""
-        if not self._reenter(owner := id(current_task())):
-            try:
-                self._own(await self._outermost(blocking, timeout), owner)
-            except Busy:
-                return False
+    def acquire(self, blocking: bool = True, timeout: Duration = -1) -> Coroutine[Any, Any, bool]:
+        """Takes the lock, or goes one level deeper. Returns false if someone else kept it.
+
+        Going deeper raises `Lost`, and adds no level, if the lease has ended.
+        """
+        return self._acquire(current_task() if _get_running_loop() else None, blocking, timeout)
+
+    async def _acquire(self, caller: Task[Any] | None, blocking: bool, timeout: Duration) -> bool:
+        limit, task = self._limit(blocking, timeout), self._running_task()
+        if self._reenter(task):
+            return True
+        # Before 3.12, `wait_for` runs this in a task of its own, which ends here and so could never release.
+        if caller and getattr(task.get_coro(), "cr_code", None) is AsyncReentrantLock._acquire.__code__:
+            task = caller
+        try:
+            self._own(await self._outermost(limit), task)
+        except Busy:
+            return False
         return True
 
     async def release(self) -> None:
@@ -40,13 +52,18 @@ class AsyncReentrantLock(BaseReentrantLock):
         await self.__aexit__(None, None, None)
 
     async def __aenter__(self) -> AsyncLease:
-        lease: AsyncLease | None = self._reenter(owner := id(current_task()))
+        lease: AsyncLease | None = self._reenter(task := self._running_task())
         if lease is None:
-            lease = await self._outermost()
+            lease = await self._outermost(None)
             lease._begin_block(self._cancel_on_lost)
-            self._own(lease, owner)
+            self._own(lease, task)
         return lease
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if lease := self._close_block(id(current_task())):
+        if lease := self._close_block(self._running_task()):
             await lease.__aexit__(kind, error, traceback)
+
+    def _running_task(self) -> Task[Any]:
+        if (task := current_task()) is None:
+            raise NotOwner("only a task can own an async reentrant lock", self._name)
+        return task

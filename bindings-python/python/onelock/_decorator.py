@@ -2,11 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Any
 
 from ._errors import WrongType
-from ._native import Attempt, BaseLease, Request
+from ._lazy import hold_until_settled, laziness
+from ._native import Attempt, Request
 
 Function = Callable[..., Any]
 
@@ -41,24 +42,9 @@ def _guard_blocking(request: Request, function: Function, cancel_on_lost: bool) 
             if lease is None:
                 return None
             result = function(*args, **kwargs)
-            if is_unsettled(result):
+            if laziness(result):
                 result = hold_until_settled(lease, result, cancel_on_lost)
                 attempt.keep()
             return result
 
     return guarded
-
-
-def is_unsettled(result: object) -> bool:
-    """Whether `result` is a coroutine, or a future of asyncio, `concurrent.futures` or their like."""
-    return isinstance(result, Coroutine) or hasattr(type(result), "add_done_callback")
-
-
-def hold_until_settled(lease: BaseLease, result: Any, cancel_on_lost: bool) -> object:
-    """Leaves the release to the work that goes on after the function has returned."""
-    if isinstance(result, Coroutine):
-        from ._async_decorator import finish_under
-
-        return finish_under(lease, result, cancel_on_lost)
-    result.add_done_callback(lambda done: lease._finish(done.cancelled() or done.exception() is not None).close())
-    return result

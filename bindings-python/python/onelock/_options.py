@@ -31,7 +31,7 @@ class ClientOptions(TypedDict, total=False):
     tls_key: Pem | None
     """The client's private key: a path, or PEM as bytes."""
     replicas: int | None
-    """How many replicas must have a grant; automatic by default, and 0 turns it off."""
+    """The fewest replicas that must have a grant, on top of what the client works out. 0 waits for none."""
 
 
 class LockOptions(TypedDict, total=False):

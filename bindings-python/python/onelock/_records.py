@@ -2,6 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
+
+EventKind = Literal[
+    "acquired",
+    "released",
+    "lost",
+    "renewal_failed",
+    "release_failed",
+    "tick_skipped",
+    "reconnected",
+    "leaked",
+    "degraded",
+]
+HolderState = Literal["held", "foreign", "revoked", "min_hold"]
+Outcome = Literal["running", "succeeded", "failed", "lost", "unknown"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,8 +29,8 @@ class Holder:
     """The holder's host name, unless other code took the lock."""
     pid: int | None
     """The holder's process id, unless other code took the lock."""
-    state: str
-    """One of held, foreign, revoked and min_hold."""
+    state: HolderState
+    """Why the lock is taken; foreign means that other code took it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +47,8 @@ class Run:
     """When it was claimed."""
     ended: datetime | None
     """When it was released."""
-    outcome: str
-    """One of running, succeeded, failed and lost."""
+    outcome: Outcome
+    """How it ended; unknown means that its holder could not see the end of the work."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +71,8 @@ class LockInfo:
 class Event:
     """Something that happened in a client."""
 
-    kind: str
-    """One of acquired, released, lost, renewal_failed, release_failed, tick_skipped, reconnected, leaked, degraded."""
+    kind: EventKind
+    """What happened."""
     name: str | None
     """The lock's name, if the event is about one."""
     reason: str | None

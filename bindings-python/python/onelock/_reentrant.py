@@ -3,43 +3,24 @@
 from __future__ import annotations
 
 from ._errors import Busy, InvalidArgument
-from ._native import Exit, Levels, Request
+from ._native import Exit, Levels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from typing_extensions import Self
-
     from ._lease import Lease
-    from ._native import Engine, Operation
     from ._options import Duration
 
 
 class BaseReentrantLock(Levels):
-    """`RLock`'s arguments as lock options."""
+    """What the blocking and the async lock share."""
 
-    _engine: Engine
-    _name: str
-    _options: Mapping[str, object]
-
-    def __new__(cls, engine: Engine, name: str, options: Mapping[str, object]) -> Self:
-        if options.get("wait") is None and options.get("attempts") is None:
-            options = {**options, "wait": float("inf")}
-        request = Request(engine, name, options)
-        request._check()
-        self = super().__new__(cls, request)
-        self._engine, self._name, self._options = engine, name, options
-        return self
-
-    def _outermost(self, blocking: bool = True, timeout: Duration = -1) -> Operation[Any, Any]:
-        if blocking and timeout == -1:
-            return self._request._take()
-        if not blocking and timeout != -1:
+    def _limit(self, blocking: bool, timeout: Duration) -> Duration | None:
+        """`RLock`'s two arguments as one time limit, or `None` if they give none."""
+        if timeout == -1:
+            return None if blocking else 0
+        if not blocking:
             raise InvalidArgument("a non-blocking call takes no timeout", self._name)
-        limit = {"wait": timeout if blocking else 0, "attempts": None, "retry_delay": None}
-        return self._engine.acquire(self._name, {**self._options, **limit})
+        return timeout
 
 
 class ReentrantLock(BaseReentrantLock):
@@ -57,10 +38,13 @@ class ReentrantLock(BaseReentrantLock):
         return lease
 
     def acquire(self, blocking: bool = True, timeout: Duration = -1) -> bool:
-        """Takes the lock, or goes one level deeper. Returns false if someone else kept it."""
+        """Takes the lock, or goes one level deeper. Returns false if someone else kept it.
+
+        Going deeper raises `Lost`, and adds no level, if the lease has ended.
+        """
         depth = self._depth()
         try:
-            self._descend(self._outermost(blocking, timeout))
+            self._descend(self._limit(blocking, timeout))
         except Busy:
             return False
         except BaseException:
