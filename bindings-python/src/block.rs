@@ -3,6 +3,8 @@
 //! Python runs signal handlers between bytecodes, so `__enter__` and `__exit__` are native and run none. CPython 3.14
 //! also looks for signals just after `__enter__`, before the block is protected. It then drops the `__exit__` that it
 //! had looked up without calling it, and that drop ends the block.
+//!
+//! Without that drop, the test of random interruptions in `test_interrupts.py` fails on 3.14.
 
 use std::cell::Cell;
 use std::sync::Arc;

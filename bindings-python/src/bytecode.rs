@@ -3,6 +3,8 @@
 //! Before 3.14, a daemon thread that wants the GIL back while Python is finalizing is ended with `pthread_exit`. That
 //! unwinds its stack, which aborts the process at the first of our frames. These calls park the thread there instead,
 //! as PyO3 does where it takes the GIL itself, and as 3.14 does everywhere.
+//!
+//! Without the parking, the tests of daemon threads in `test_exit.py` fail on 3.10.
 
 use std::{hint, mem, ptr, thread};
 
