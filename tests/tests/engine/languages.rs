@@ -25,6 +25,61 @@ fn suite(folder: PathBuf, extensions: &[&str]) -> String {
     folder.read_dir().unwrap().map(|entry| read(entry.unwrap().path())).collect()
 }
 
+/// The lines of `source`, trimmed, without its block comments and docstrings.
+fn code(source: &str) -> Vec<&str> {
+    let mut closer = None;
+    let is_code = |line: &&str| {
+        let opened = [("/*", "*/"), ("\"\"\"", "\"\"\""), ("#if 0", "#endif")]
+            .into_iter()
+            .find_map(|(opener, closer)| Some((line.strip_prefix(opener)?, closer)));
+        let Some((rest, end)) = closer.map(|end| (*line, end)).or(opened) else { return true };
+        closer = (!rest.contains(end)).then_some(end);
+        false
+    };
+    source.lines().map(str::trim).filter(is_code).collect()
+}
+
+/// The names of the tests that `source` declares and does not turn off.
+fn declared(source: &str) -> Vec<&str> {
+    // How a declaration starts, and the mark that must stand above it.
+    const FORMS: [(&str, Option<&str>); 7] = [
+        ("fn ", Some("#[test]")),
+        ("void ", Some("@Test")),
+        ("def test_", None),
+        ("async def test_", None),
+        ("test(\"", None),
+        ("TEST(", None),
+        ("TEST_ON(", None),
+    ];
+    const OFF: [&str; 4] = ["#[ignore", "@Disabled", "@pytest.mark.skip", "@pytest.mark.xfail"];
+    let lines = code(source);
+    let name_at = |index: usize| {
+        let marks = || lines[..index].iter().rev().take_while(|line| line.starts_with('@') || line.starts_with("#["));
+        let marked = |mark: &str| marks().any(|line| line.starts_with(mark));
+        let rest = FORMS
+            .iter()
+            .find_map(|(start, mark)| lines[index].strip_prefix(start).filter(|_| mark.is_none_or(marked)))?;
+        let is_off = OFF.into_iter().any(marked) || rest.contains("skip:") || rest.contains("todo:");
+        rest.split(['(', ')', ',', '"']).next().filter(|_| !is_off)
+    };
+    (0..lines.len()).filter_map(name_at).collect()
+}
+
+#[test]
+fn only_a_test_that_runs_counts_as_a_behaviour() {
+    let tests = ["#[test]\nfn a() {", "@Test\nvoid a() {", "async def test_a(x):", "test(\"a\", () => {", "TEST(a) {"];
+    for test in tests {
+        assert_eq!(declared(test), ["a"]);
+        let commented = |start: &str| test.lines().map(|line| format!("{start} {line}\n")).collect();
+        for source in [commented("//"), commented("#"), format!("/*\n{test}\n*/"), format!("\"\"\"\n{test}\n\"\"\"")] {
+            assert_eq!(declared(&source), [""; 0], "{source}");
+        }
+    }
+    let others =
+        ["fn a() {", "#[test]\n#[ignore]\nfn a() {", "@Disabled\n@Test\nvoid a() {", "test.skip(\"a\", () => {"];
+    assert_eq!(others.into_iter().flat_map(declared).count(), 0);
+}
+
 #[test]
 fn every_language_has_every_behaviour() {
     let suites: [(&str, &[&str]); 5] = [
@@ -37,10 +92,9 @@ fn every_language_has_every_behaviour() {
     let mut missing = Vec::new();
     for (folder, extensions) in suites {
         let text = suite(root().join(folder), extensions);
-        let words: Vec<_> = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-        let has = |name: &str| words.iter().any(|word| word.strip_prefix("test_").unwrap_or(word) == name);
-        missing
-            .extend(include_str!("../../behaviour.txt").lines().filter(|name| !has(name)).map(|name| (folder, name)));
+        let tests = declared(&text);
+        let wanted = include_str!("../../behaviour.txt").lines();
+        missing.extend(wanted.filter(|name| !tests.contains(name)).map(|name| (folder, name)));
     }
     assert_eq!(missing, []);
 }

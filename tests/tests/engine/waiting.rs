@@ -271,10 +271,14 @@ fn a_waiter_follows_any_holders_expiry_within_200_ms() {
     let ours = || std::mem::forget(locks.acquire("job", &unrenewed(450)).unwrap());
     for hold in [&foreign as &dyn Fn(), &ours] {
         let delay = median_of_five(|| {
+            // Redis counts whole milliseconds, so the key may expire up to one early.
+            let earliest = Instant::now() + ms(449);
             hold();
-            let expiry = Instant::now() + ms(450);
+            let latest = Instant::now() + ms(450);
             let _lease = locks.acquire("job", &defaults()).unwrap();
-            expiry.elapsed()
+            let granted = Instant::now();
+            assert!(granted >= earliest, "it was granted {:?} before the expiry", earliest - granted);
+            granted.saturating_duration_since(latest)
         });
         assert!(delay < ms(200), "{delay:?}");
     }
@@ -339,5 +343,5 @@ fn a_waiter_that_is_subscribed_on_a_former_primary_never_shares_the_lock() {
     assert!(rival.release("job", "first").unwrap());
     let rivals = rival.try_acquire("job", &defaults()).unwrap();
     let waiters = waiter.join().unwrap();
-    assert!(rivals.is_none() || waiters.is_err(), "{rivals:?} and {waiters:?}");
+    assert!(rivals.is_some() != waiters.is_ok(), "exactly one must hold it: {rivals:?} and {waiters:?}");
 }
