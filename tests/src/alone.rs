@@ -25,7 +25,19 @@ pub fn alone(body: impl FnOnce()) {
     if is_alone() {
         return body();
     }
-    let output = rerun(&body).output().expect("the test binary should run");
+    passes(&mut rerun(&body));
+}
+
+/// As [`alone`], in one new process after another for each of [`repeats`](crate::repeats).
+pub fn alone_repeatedly(body: impl FnOnce()) {
+    if is_alone() {
+        return body();
+    }
+    crate::repeats().for_each(|_| passes(&mut rerun(&body)));
+}
+
+fn passes(test: &mut Command) {
+    let output = test.output().expect("the test binary should run");
     let said = String::from_utf8_lossy(&output.stdout);
     print!("{said}{}", String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && said.contains("1 passed"), "the test's own process failed: {}", output.status);

@@ -1,5 +1,6 @@
 //! Short spellings for what nearly every test says.
 
+use std::fmt::Debug;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -51,6 +52,28 @@ pub fn throughout(duration: Duration, what: &str, mut condition: impl FnMut() ->
         assert!(condition(), "after {:?} it was no longer true that {what}", start.elapsed());
         thread::sleep(ms(10));
     }
+}
+
+/// Runs `test` for each case on a thread of its own. A failure names its case as that thread.
+pub fn side_by_side<T: Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| {
+        for case in cases {
+            let (thread, test) = (thread::Builder::new().name(format!("{case:?}")), &test);
+            thread.spawn_scoped(scope, move || test(case)).expect("a thread");
+        }
+    });
+}
+
+/// Waits until the lease has been renewed once more, which it must be before it runs out.
+#[track_caller]
+pub fn wait_renewed(lease: &LeaseHandle) {
+    let mut least = lease.remaining();
+    eventually("the lease is renewed", || {
+        let remaining = lease.remaining();
+        assert!(!remaining.is_zero(), "it was not renewed: {:?}", lease.check());
+        least = least.min(remaining);
+        remaining > least
+    });
 }
 
 /// What `work` gives, and how long it took.

@@ -2,14 +2,17 @@
 
 pub mod alone;
 pub mod brief;
+pub mod event_loop;
 pub mod history;
 pub mod proxy;
+mod repeats;
 mod site;
 mod worker;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use repeats::{repeats, short_or_long};
 pub use site::Site;
 pub use worker::Worker;
 

@@ -101,6 +101,24 @@ impl Site {
         self.query::<u8>("DEL", name, &[]);
     }
 
+    /// The key of the job's record, if it has one.
+    pub fn record(&self, name: &str) -> Option<String> {
+        self.keys().into_iter().find(|key| key.ends_with(&format!(":tick:{name}")))
+    }
+
+    /// Leaves the job's record as it would be this many milliseconds later; if negative, after Redis's clock went back.
+    pub fn age_record(&self, name: &str, millis: i64) {
+        const YEAR_2001: i64 = 1_000_000_000_000;
+        let Some(record) = self.record(name) else { return };
+        let fields: Vec<(String, String)> = self.deployment.query(&["HGETALL", &record]);
+        for (field, _) in fields.iter().filter(|(_, value)| value.parse().is_ok_and(|time: i64| time > YEAR_2001)) {
+            self.deployment.run(&["HINCRBY", &record, field, &(-millis).to_string()]);
+        }
+        let left: i64 = self.deployment.query(&["PTTL", &record]);
+        assert!(left > 0, "the record has no expiry");
+        self.deployment.run(&["PEXPIRE", &record, &(left - millis).to_string()]);
+    }
+
     /// Every key under the prefix.
     pub fn keys(&self) -> Vec<String> {
         self.deployment.keys().into_iter().filter(|key| key.starts_with(&self.prefix)).collect()

@@ -68,6 +68,8 @@ pub enum Fault {
     Repeat,
     /// Redis never sees the request, and the client gets this error, such as `LOADING Redis is loading`.
     Error(String),
+    /// Redis applies the request, and the client gets this error in place of the reply.
+    ErrorReply(String),
 }
 
 /// Keeps messages back until the test lets them go.

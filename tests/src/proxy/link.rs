@@ -145,7 +145,7 @@ impl Link {
                     gate.mark_passed();
                 }
                 Fault::Repeat => send(&bytes.repeat(2)),
-                Fault::Error(text) => send(format!("-{text}\r\n").as_bytes()),
+                Fault::Error(text) | Fault::ErrorReply(text) => send(format!("-{text}\r\n").as_bytes()),
                 _ => send(&bytes),
             }
         }

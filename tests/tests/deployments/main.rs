@@ -6,6 +6,10 @@ mod cluster;
 mod credentials;
 #[cfg(target_os = "linux")]
 mod host_names;
+#[cfg(target_os = "linux")]
+mod idle_connections;
+mod no_new_connections;
+mod one_word_logins;
 mod outages;
 mod support;
 mod tls;

@@ -1,14 +1,17 @@
 //! The engine on one server, mostly behind the fault proxy.
 
 mod crowds;
+mod huge_replies;
 mod languages;
 mod lost_messages;
 mod outages;
 mod permissions;
 mod proxy;
+mod proxy_errors;
 mod revoking;
 mod rules;
 mod stored;
+mod tick_records;
 mod ticks;
 mod waiting;
 

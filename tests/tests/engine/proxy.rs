@@ -19,6 +19,7 @@ fn each_fault_applies_a_request_as_often_as_it_says() {
         (Fault::Repeat, Some(2), 2),
         (Fault::Late(std::time::Duration::from_millis(50)), None, 1),
         (Fault::Error("LOADING wait".into()), None, 0),
+        (Fault::ErrorReply("upstream failure".into()), None, 1),
     ];
     for (fault, reply, applied) in cases {
         server.run(&["SET", "count", "0"]);

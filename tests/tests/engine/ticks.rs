@@ -13,16 +13,16 @@ use onelock_tests::{Site, eventually};
 use crate::TIMEOUT;
 use crate::rules::{hold, hold_reply, wait_for_marker};
 
-fn runs(locks: &Client, schedule: &Schedule) -> bool {
+pub fn runs(locks: &Client, schedule: &Schedule) -> bool {
     locks.once("job", schedule, &defaults(), |_| Ok::<_, Error>(())).unwrap().is_some()
 }
 
-fn every(millis: u64) -> Schedule {
+pub fn every(millis: u64) -> Schedule {
     Schedule::every(ms(millis)).unwrap()
 }
 
 /// The start of the second that lies this far from now.
-fn second(offset: i64) -> SystemTime {
+pub fn second(offset: i64) -> SystemTime {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
     UNIX_EPOCH + Duration::from_secs(now.saturating_add_signed(offset))
 }
@@ -33,7 +33,7 @@ fn daily_at(time: SystemTime) -> ScheduleOptions {
 }
 
 /// One schedule of each kind, with a single tick that is due now.
-fn due_now() -> [Schedule; 4] {
+pub fn due_now() -> [Schedule; 4] {
     let (cron, tick) = (Schedule::new(daily_at(second(-1))), Schedule::tick(second(0)));
     [cron.unwrap(), tick.unwrap(), every(3_600_000), Schedule::delay(ms(3_600_000)).unwrap()]
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use onelock::{Error, current_lease};
 use onelock_tests::brief::*;
-use onelock_tests::{PATIENCE, Site};
+use onelock_tests::{PATIENCE, Site, short_or_long};
 
 #[test]
 fn a_slow_or_panicking_on_lost_harms_no_other_lease() {
@@ -41,6 +41,29 @@ fn on_lost_may_use_the_client_and_runs_after_a_loss_but_not_after_a_release() {
 }
 
 #[test]
+fn an_on_lost_closure_whose_destructor_blocks_or_panics_harms_no_other_lease() {
+    struct Captured(mpsc::Sender<()>, Option<mpsc::Receiver<()>>);
+    impl Drop for Captured {
+        fn drop(&mut self) {
+            self.0.send(()).unwrap();
+            let _ = self.1.as_ref().expect("the destructor failed").recv();
+        }
+    }
+    side_by_side(["blocks", "panics"], |how| {
+        let site = Site::start();
+        let locks = site.client();
+        let [released, kept] = ["a", "b"].map(|name| locks.acquire(name, &ttl(3000)).unwrap());
+        let ((enter, entered), (_unblock, blocked)) = (mpsc::channel(), mpsc::channel());
+        let captured = Captured(enter, (how == "blocks").then_some(blocked));
+        released.on_lost(move |_| drop(captured));
+        wait_renewed(&released);
+        std::thread::spawn(move || released.release());
+        entered.recv_timeout(PATIENCE).unwrap();
+        (0..2).for_each(|_| wait_renewed(&kept));
+    });
+}
+
+#[test]
 fn a_stuck_event_listener_holds_up_no_lock() {
     let site = Site::start();
     let locks = site.client();
@@ -48,7 +71,7 @@ fn a_stuck_event_listener_holds_up_no_lock() {
     let _listener = locks.as_async().on_event(move |_| enter.send(()).map_or((), |()| blocked.recv().unwrap_or(())));
     let lease = locks.acquire("long", &ttl(1500)).unwrap();
     entered.recv_timeout(PATIENCE).unwrap();
-    for _ in 0..3000 {
+    for _ in 0..short_or_long(300, 3000) {
         locks.acquire("short", &defaults()).unwrap().release().unwrap();
     }
     throughout(ms(1600), "the lease is renewed", || lease.held());

@@ -11,7 +11,7 @@ use onelock::blocking::Cancel;
 use onelock::{Client, Error, FOREVER, Schedule};
 use onelock_tests::brief::*;
 use onelock_tests::proxy::Fault;
-use onelock_tests::{PATIENCE, Site, eventually};
+use onelock_tests::{PATIENCE, Site, eventually, short_or_long};
 
 /// Polls `future` for at most `lifetime`, and drops it. One that is not ready may have got its answer meanwhile.
 fn run_for<T>(lifetime: Duration, future: impl Future<Output = T>) -> Option<T> {
@@ -33,13 +33,13 @@ fn assert_nothing_is_left(site: &Site, locks: &Client) {
 }
 
 #[test]
-fn ten_thousand_acquires_cancelled_at_random_leave_nothing() {
+fn thousands_of_acquires_cancelled_at_random_leave_nothing() {
     let site = Site::start();
     let locks = site.client().as_async().clone();
     let cancel_some = |seed| {
         let (mut random, mut cancelled, mut granted) = (fastrand::Rng::with_seed(seed), 0, 0);
         let mut round_trip = Duration::ZERO;
-        while cancelled < 2500 {
+        while cancelled < short_or_long(500, 2500) {
             // Lifetimes follow the machine's pace, so that they end before, around and after the reply.
             if cancelled % 25 == 0 {
                 round_trip = timed(|| block_on(locks.inspect("shared")).unwrap()).1.min(ms(5));

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use onelock::ErrorKind::Rejected;
-use onelock::{Error, Schedule};
+use onelock::{Error, EventFilter, EventKind, Schedule};
 use onelock_tests::Site;
 use onelock_tests::brief::*;
 
@@ -68,4 +68,32 @@ fn a_clock_that_is_over_five_minutes_out_is_an_error_and_blocks_nobody() {
     }
     SKEW_SECONDS.set(0);
     assert!(locks.claim_tick("sms", &schedule, &defaults()).unwrap().is_some());
+}
+
+#[test]
+fn servers_that_skip_because_a_fast_clock_ran_ahead_say_so_and_name_its_host() {
+    let (site, schedule) = (Site::start(), Schedule::cron("* * * * * *").unwrap());
+    let (fast, right) = (site.client(), site.client());
+    for skew in [240, 241, 242] {
+        SKEW_SECONDS.set(skew);
+        fast.claim_tick("sms", &schedule, &defaults()).unwrap().unwrap().release().unwrap();
+    }
+    SKEW_SECONDS.set(0);
+    let warnings = right.events(EventFilter::Warnings);
+    assert!(right.claim_tick("sms", &schedule, &defaults()).unwrap().is_none());
+    let warning = warnings.try_next().expect("a warning");
+    assert_eq!((warning.kind, warning.reason), (EventKind::TickSkipped, Some("ahead")));
+    let host = right.inspect("sms").unwrap().last_run.unwrap().host.unwrap();
+    assert!(warning.message.contains(&host), "{}", warning.message);
+}
+
+#[test]
+fn servers_whose_clocks_are_equally_fast_skip_in_silence() {
+    let site = Site::start();
+    SKEW_SECONDS.set(240);
+    let (locks, schedule) = (site.client(), Schedule::tick(SystemTime::now()).unwrap());
+    let warnings = locks.events(EventFilter::Warnings);
+    locks.claim_tick("sms", &schedule, &defaults()).unwrap().unwrap().release().unwrap();
+    assert!(locks.claim_tick("sms", &schedule, &defaults()).unwrap().is_none());
+    assert_eq!(warnings.try_next().map(|warning| warning.message), None);
 }
