@@ -1,20 +1,43 @@
-.PHONY: build-cli test-cli dist-cli install-test-cli
+.PHONY: build-cli dist-cli installed-cli ready-cli run-cli test-cli exits-cli long-cli install-test-cli
 
 CLI_ARCHIVE := $(DIST)/onelock-cli-$(VERSION)-$(DIST_TARGET).tar.gz
+CLI_INSTALLED := $(INSTALLED)/cli/onelock
+CLI_SUITE = ONELOCK_PROGRAM=$(CLI_INSTALLED) $(CARGO_TEST) -p onelock-cli --test cli
 
-# The program is renamed into place, because the old one may be running.
+# Puts the program $(1) on the PATH. It is renamed into place, because the old one may be running.
+cli-on-path = mkdir -p $(BUILD)/bin; program=$(BUILD)/bin/onelock; \
+	cmp -s $(1) $$program || { cp $(1) $$program.$$$$ && mv $$program.$$$$ $$program; }
+
 build-cli: | need-cargo
 	$(CARGO_BUILD) -p onelock-cli
-	@mkdir -p $(BUILD)/bin
-	@program=$(BUILD)/bin/onelock; cmp -s $(OUT)/onelock $$program || \
-		{ cp $(OUT)/onelock $$program.$$$$ && mv $$program.$$$$ $$program; }
-
-test-cli: | need-cargo need-redis-server need-ps
-	cargo test -p onelock-cli
+	@$(call cli-on-path,$(OUT)/onelock)
 
 dist-cli: dist-tools
 	$(DIST_BUILD) -p onelock-cli
-	tar -czf $(CLI_ARCHIVE) LICENSE-* -C $(DIST_OUT) onelock$(if $(findstring windows,$(DIST_TARGET)),.exe)
+	@new=$(BUILD)/cli.$$$$.tar.gz; \
+	tar -czf $$new LICENSE-* -C $(DIST_OUT) onelock$(if $(findstring windows,$(DIST_TARGET)),.exe); \
+	if cmp -s $$new $(CLI_ARCHIVE); then rm $$new; else mv $$new $(CLI_ARCHIVE); fi
 
-install-test-cli: dist-cli testbed
-	$(ONELOCK_TESTBED) single --run cli/tests/install $(CLI_ARCHIVE)
+installed-cli: dist-cli
+	@cmp -s $(CLI_ARCHIVE) $(INSTALLED)/cli/archive || { \
+		rm -rf $(INSTALLED)/cli && mkdir -p $(INSTALLED)/cli && \
+		tar -xzf $(CLI_ARCHIVE) -C $(INSTALLED)/cli && cp $(CLI_ARCHIVE) $(INSTALLED)/cli/archive; }
+	@$(call cli-on-path,$(CLI_INSTALLED))
+
+ready-cli: installed-cli | need-redis-server need-ps
+	$(CLI_SUITE) --no-run
+
+# These tests mostly wait, so more of them run at once than there are cores.
+run-cli:
+	$(CLI_SUITE) -- --test-threads 4
+
+test-cli: ready-cli
+	$(MAKE) --no-print-directory run-cli
+
+exits-cli: ready-cli
+	ONELOCK_REPEATS=$(or $(REPEATS),200) $(CLI_SUITE) -- exits::
+
+long-cli: exits-cli
+
+install-test-cli: testbed
+	$(FROM_SOURCE) $(ONELOCK_TESTBED) single --run cli/tests/install

@@ -1,12 +1,13 @@
 //! The arguments, and their help.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use humantime::parse_duration;
-use onelock::{Client, ClientOptions, Error, LockOptions, Pem, Schedule, ScheduleOptions};
+use onelock::host::Way;
+use onelock::{Client, ClientOptions, Error, LockOptions, Schedule, ScheduleOptions};
+
+use crate::options::{Flags, parse_duration};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,30 +45,8 @@ pub struct Connection {
     /// The Redis server, Sentinels or Cluster
     #[arg(long, global = true, env = "ONELOCK_URL", hide_env_values = true)]
     url: Option<String>,
-    /// Text put before every key and channel
-    #[arg(long, global = true, env = "ONELOCK_PREFIX", hide_env_values = true)]
-    prefix: Option<String>,
-    /// How long Redis may stay silent [default: 5s]
-    #[arg(long, global = true, env = "ONELOCK_TIMEOUT", value_name = "DURATION", value_parser = parse_duration)]
-    timeout: Option<Duration>,
-    /// The Redis user; its password is read from ONELOCK_PASSWORD
-    #[arg(long, global = true, env = "ONELOCK_USERNAME")]
-    username: Option<String>,
-    /// The Sentinel user; its password is read from ONELOCK_SENTINEL_PASSWORD
-    #[arg(long, global = true, env = "ONELOCK_SENTINEL_USERNAME", value_name = "USERNAME")]
-    sentinel_username: Option<String>,
-    /// The certificate authorities to trust [default: the system's]
-    #[arg(long, global = true, env = "ONELOCK_TLS_CA", value_name = "PEM")]
-    tls_ca: Option<PathBuf>,
-    /// A client certificate
-    #[arg(long, global = true, env = "ONELOCK_TLS_CERT", value_name = "PEM")]
-    tls_cert: Option<PathBuf>,
-    /// The client certificate's private key
-    #[arg(long, global = true, env = "ONELOCK_TLS_KEY", value_name = "PEM")]
-    tls_key: Option<PathBuf>,
-    /// How many replicas must have a grant [default: automatic]
-    #[arg(long, global = true, env = "ONELOCK_REPLICAS", value_name = "N")]
-    replicas: Option<u32>,
+    #[command(flatten)]
+    client: Flags<ClientOptions>,
 }
 
 #[derive(Subcommand)]
@@ -148,33 +127,10 @@ pub struct Run {
     /// The program and its arguments; no shell is involved
     #[arg(last = true, required = true)]
     pub command: Vec<OsString>,
-    /// How long to wait for the lock, or `forever`
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_wait)]
-    wait: Duration,
-    /// How long a crashed holder blocks the others [default: 30s]
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    ttl: Option<Duration>,
-    /// Stop the command this long after the grant
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    max_hold: Option<Duration>,
-    /// Keep the lock at least this long, even if the command ends sooner
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    min_hold: Option<Duration>,
-    /// The lock's value, in place of a generated one
-    #[arg(long)]
-    token: Option<String>,
-    /// Run at most once for each tick of this cron line: the one that starts onelock
-    #[arg(long, value_name = "EXPR", conflicts_with = "every")]
-    cron: Option<String>,
-    /// Run at most once for each period
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    every: Option<Duration>,
-    /// The IANA time zone of --cron [default: this machine's]
-    #[arg(long, requires = "cron")]
-    zone: Option<String>,
-    /// Skip a tick of --cron that is older than this [default: 5m]
-    #[arg(long, value_name = "DURATION", requires = "cron", value_parser = parse_duration)]
-    max_late: Option<Duration>,
+    #[command(flatten)]
+    pub lock: Flags<LockOptions>,
+    #[command(flatten)]
+    schedule: Flags<ScheduleOptions>,
     /// The time between TERM and KILL when the lease is lost
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
     pub grace: Duration,
@@ -183,49 +139,20 @@ pub struct Run {
     pub verbose: bool,
 }
 
-fn parse_wait(text: &str) -> Result<Duration, humantime::DurationError> {
-    if text == "forever" { Ok(onelock::FOREVER) } else { parse_duration(text) }
-}
-
 impl Connection {
     pub fn client(&self) -> onelock::Result<Client> {
         // No default: servers that each fell back to their own localhost would all get the lock.
         let url = self.url.as_deref().ok_or_else(|| Error::invalid("say where Redis is, with --url or ONELOCK_URL"))?;
-        let mut options = ClientOptions::new();
-        options.prefix = self.prefix.clone();
-        options.timeout = self.timeout;
-        options.username = self.username.clone();
-        options.sentinel_username = self.sentinel_username.clone();
+        let mut options = self.client.options.clone();
         // These have no flags, because every user of the machine can read a command line.
         options.password = std::env::var("ONELOCK_PASSWORD").ok();
         options.sentinel_password = std::env::var("ONELOCK_SENTINEL_PASSWORD").ok();
-        options.tls_ca = self.tls_ca.clone().map(Pem::File);
-        options.tls_cert = self.tls_cert.clone().map(Pem::File);
-        options.tls_key = self.tls_key.clone().map(Pem::File);
-        options.replicas = self.replicas;
         Client::with_options(url, options)
     }
 }
 
 impl Run {
-    pub fn lock_options(&self) -> LockOptions {
-        let mut options = LockOptions::new().wait(self.wait);
-        options.ttl = self.ttl;
-        options.max_hold = self.max_hold;
-        options.min_hold = self.min_hold;
-        options.token = self.token.clone();
-        options
-    }
-
-    pub fn schedule(&self) -> onelock::Result<Option<Schedule>> {
-        if self.cron.is_none() && self.every.is_none() {
-            return Ok(None);
-        }
-        let mut options = ScheduleOptions::new();
-        options.cron = self.cron.clone();
-        options.every = self.every;
-        options.zone = self.zone.clone();
-        options.max_late = self.max_late;
-        Schedule::new(options).map(Some)
+    pub fn way(&self) -> onelock::Result<Way> {
+        Ok(if self.schedule.any_given { Way::Tick(Schedule::new(self.schedule.options.clone())?) } else { Way::Wait })
     }
 }

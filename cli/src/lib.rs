@@ -2,6 +2,7 @@
 
 mod args;
 mod json;
+mod options;
 mod os;
 mod run;
 mod text;

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use onelock::blocking::Cancel;
-use onelock::host::block_on;
-use onelock::{Client, Event, EventFilter, EventKind, Events, Lease, LeaseHandle, Outcome};
+use onelock::host::{self, Grant, block_on};
+use onelock::{Client, Event, EventFilter, EventKind, Events, LeaseHandle, Outcome};
 
 use crate::args::{Connection, Run};
 use crate::os::Job;
@@ -29,11 +29,12 @@ pub fn run(connection: &Connection, run: Run) -> Result<i32, Failure> {
     let mut job = Job::new(run.grace, wake.clone(), cancel.clone())?;
     let _log = Log::start(&client, run.verbose);
 
-    let Some(taken) = cancel.run(take(&client, &run)) else {
+    // A signal that comes with the grant drops it, which leaves its tick to another server.
+    let Some(taken) = cancel.run(take(&client, &run)).filter(|_| !cancel.is_cancelled()) else {
         let signal = wakes.iter().find_map(|wake| if let Wake::Signal(signal) = wake { Some(signal) } else { None });
         return Ok(128 + signal.unwrap_or_default());
     };
-    let Some(lease) = taken? else { return Ok(0) };
+    let Some(lease) = taken?.and_then(Grant::accept_owned) else { return Ok(0) };
     lease.on_lost(move |_| drop(wake.send(Wake::Change)));
 
     let ended = supervise(&mut job, &run, &lease, &wakes);
@@ -44,13 +45,10 @@ pub fn run(connection: &Connection, run: Run) -> Result<i32, Failure> {
     Ok(status)
 }
 
-async fn take(client: &Client, run: &Run) -> onelock::Result<Option<Lease>> {
-    let (options, schedule) = (run.lock_options(), run.schedule()?);
+async fn take(client: &Client, run: &Run) -> onelock::Result<Option<Grant>> {
+    let way = run.way()?;
     let _line = WaitingLine::show(client, &run.name);
-    match schedule {
-        Some(schedule) => client.claim_tick(&run.name, &schedule, &options).await,
-        None => client.acquire(&run.name, &options).await.map(Some),
-    }
+    host::take(client, &run.name, &way, &run.lock.options).await
 }
 
 fn command(run: &Run, lease: &LeaseHandle) -> Command {

@@ -2,7 +2,9 @@
 #![cfg(unix)]
 
 mod doctor;
+mod exits;
 mod operate;
+mod options;
 mod run;
 mod stopping;
 mod support;

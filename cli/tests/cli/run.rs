@@ -1,21 +1,11 @@
-//! `run`: exit statuses, streams, signals and schedules.
+//! `run`: errors, streams, signals and schedules.
 
 use std::io::Write;
 use std::process::Command;
 
-use onelock_testbed::{Config, Deployment, Kind, Port, Server, wait_until};
+use onelock_testbed::{Config, Deployment, Kind, Port, Server};
 
 use crate::support::{Finish, PROGRAM, holder, json, onelock, run};
-
-#[test]
-fn the_exit_status_is_the_commands_and_the_lock_is_released() {
-    let server = Server::start();
-    for (script, status) in [("true", 0), ("exit 42", 42), ("kill -TERM $$", 143)] {
-        let ended = run(&server.url(), &[], script).finish();
-        assert_eq!((ended.status, ended.err.as_str()), (status, ""));
-        assert!(!server.query::<bool>(&["EXISTS", "job"]));
-    }
-}
 
 #[test]
 fn a_command_that_cannot_start_is_127_or_126() {
@@ -130,21 +120,10 @@ fn signals_reach_the_command_which_keeps_the_lock_while_it_winds_down() {
 #[test]
 fn a_signal_that_was_ignored_stays_ignored() {
     let server = Server::start();
-    let arguments = [PROGRAM, "--url", &server.url(), "run", "job", "--", "sh", "-c", "kill -HUP $$ $PPID; echo alive"];
+    let arguments =
+        [&PROGRAM, "--url", &server.url(), "run", "job", "--", "sh", "-c", "kill -HUP $$ $PPID; echo alive"];
     let ended = Command::new("nohup").args(arguments).finish();
     assert_eq!((ended.status, ended.out.as_str()), (0, "alive\n"));
-}
-
-#[test]
-fn a_signal_ends_a_wait_and_leaves_no_queue() {
-    let server = Server::start();
-    let (_first, _) = holder(&server.url(), &[]);
-    let mut waiter = run(&server.url(), &["--wait", "forever"], "echo ran").start();
-    wait_until("a waiter", || json(&server.url(), &["inspect", "job"])["waiters"] == 1);
-    waiter.signal(libc::SIGTERM);
-    let ended = waiter.wait();
-    assert_eq!((ended.status, ended.out.as_str()), (143, ""));
-    assert!(!server.keys().iter().any(|key| key.contains("queue")));
 }
 
 #[test]
@@ -182,10 +161,18 @@ fn a_tick_that_is_too_late_is_skipped_with_a_warning() {
 }
 
 #[test]
+fn it_needs_no_other_program() {
+    let server = Server::start();
+    let ended =
+        onelock(&server.url(), &["run", "job", "--", &PROGRAM, "inspect", "job", "--json"]).env("PATH", "").finish();
+    assert!(ended.status == 0 && ended.out.contains(r#""state":"held""#), "{ended:?}");
+}
+
+#[test]
 fn it_works_on_sentinel_and_over_tls() {
     for kind in [Kind::Sentinel, Kind::Tls] {
         let deployment = Deployment::start(kind);
-        let mut command = onelock(&deployment.url(), &["run", "job", "--", PROGRAM, "list"]);
+        let mut command = onelock(&deployment.url(), &["run", "job", "--", &PROGRAM, "list"]);
         let ended = command.envs(deployment.tls().map(|tls| ("ONELOCK_TLS_CA", tls.ca()))).finish();
         assert!(ended.status == 0 && ended.out.ends_with(" job\n"), "{ended:?}");
     }

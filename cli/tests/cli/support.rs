@@ -2,14 +2,17 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::LazyLock;
 
 use onelock_testbed::wait_for;
 use serde_json::Value;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_onelock");
+/// The program under test: the unpacked one that `make` names in `ONELOCK_PROGRAM`, or else cargo's.
+pub static PROGRAM: LazyLock<String> =
+    LazyLock::new(|| std::env::var("ONELOCK_PROGRAM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_onelock").into()));
 
 pub fn onelock(url: &str, args: &[&str]) -> Command {
-    let mut command = Command::new(PROGRAM);
+    let mut command = Command::new(&*PROGRAM);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("ONELOCK_URL", url).args(args);
     command
 }

@@ -28,7 +28,7 @@ impl Terminal {
             [master, slave].map(|fd| File::from_raw_fd(fd).try_clone().unwrap())
         };
         let mut command = Command::new("bash");
-        command.args(["--norc", "--noediting", "-i"]).env("ONELOCK_URL", server.url()).env("onelock", PROGRAM);
+        command.args(["--norc", "--noediting", "-i"]).env("ONELOCK_URL", server.url()).env("onelock", &*PROGRAM);
         command
             .env("HISTFILE", "")
             .stdin(device.try_clone().unwrap())
