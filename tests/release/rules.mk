@@ -17,4 +17,5 @@ $(RELEASE_TREE)/Cargo.toml: | need-git
 	@mv $(@D).new $(@D)
 
 release-programs: $(RELEASE_TREE)/Cargo.toml | need-cargo
-	tests/release/build-programs $(RELEASE) $(ONELOCK_RELEASE_BIN) worker-rust=tests/workers/worker.rs
+	tests/release/build-programs $(RELEASE) $(ONELOCK_RELEASE_BIN) \
+		worker-rust=tests/workers/worker.rs peer=tests/src/bin/peer/main.rs

@@ -5,6 +5,7 @@ pub mod brief;
 pub mod event_loop;
 pub mod history;
 pub mod proxy;
+pub mod release;
 mod repeats;
 mod site;
 mod worker;

@@ -1,84 +1,90 @@
 //! The checker: seeded runs of the real engine and scripts, with several clients that contend through faulty networks.
 //!
-//! A run fails on two leases that overlap, a fence out of order, a lease that Redis does not back, a tick that runs
-//! twice, or a key left behind. The seed fixes every choice but not the threads' timing, so a failure may need a few
-//! tries to come back. `ONELOCK_SEEDS` is one seed or a range, such as `0..1000`.
+//! A run fails on two leases that overlap, a fence out of order, a lease that Redis does not back, a job that runs
+//! twice or too soon, or a key left behind. The seed fixes every choice but not the threads' timing, so a failure may
+//! need a few tries to come back. `ONELOCK_SEEDS` is one seed or a range, such as `0..1000`.
+//!
+//! Each client is a process of `src/bin/peer`, on today's engine or on the last release's.
 
-mod actor;
+mod client;
+mod job;
 mod network;
+mod plan;
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
-use onelock_tests::brief::ms;
+use onelock_testbed::{Config, Kind};
 use onelock_tests::history::History;
 use onelock_tests::{Site, eventually};
 
-use actor::Actor;
+use client::Client;
 use network::Network;
+use plan::{CLIENTS, Plan};
 
-const QUICK: Range<u64> = 0..48;
+/// One seed for each combination of a deployment, a schedule and a mix of versions.
+const QUICK: Range<u64> = 0..60;
 const SIDE_BY_SIDE: usize = 8;
-const CLIENTS: usize = 3;
-/// With few the queue often runs empty; with more than clients, some share one.
-const ACTORS: Range<usize> = 2..7;
-const LENGTH: Duration = ms(2000);
 
-/// What the actors of one run share.
-struct Run {
-    site: Site,
-    /// The scale of every delay, pause and wait.
-    beat: Duration,
-    /// One beat, so that leases expire; or a minute, so that a stranded lock is still there at the end.
-    ttl: Duration,
-    names: &'static [&'static str],
-    end: Instant,
-    history: History,
-    ticks: Mutex<HashSet<(String, SystemTime)>>,
-}
+/// How much happened, by what it was.
+type Counts = Vec<(String, usize)>;
 
-/// A random time up to `limit`.
-fn up_to(random: &mut Rng, limit: Duration) -> Duration {
-    limit.mul_f64(random.f64())
-}
-
-/// Gives the number of grants and of faults.
-fn check(seed: u64) -> [usize; 2] {
+fn check(seed: u64) -> Counts {
     let mut random = Rng::with_seed(seed);
-    let beat = ms(random.u64(80..250));
-    let run = &Run {
-        site: Site::start(),
-        beat,
-        ttl: if random.u8(..4) == 0 { ms(60_000) } else { beat },
-        names: if random.u8(..4) == 0 { &["a", "{b}"] } else { &["a"] },
-        end: Instant::now() + LENGTH,
-        history: History::default(),
-        ticks: Mutex::default(),
-    };
-    let networks = [(); CLIENTS].map(|()| Network::start(run, random.fork()));
+    let plan = &Plan::new(seed, &mut random);
+    let config = Config { replicas: usize::from(plan.deployment == Kind::Replica), ..Config::default() };
+    let site = Site { prefix: String::new(), ..Site::start_with(plan.deployment, &config) };
+    let networks = connect(&site, plan, &mut random);
+    let mut clients: Vec<_> =
+        (0..CLIENTS).map(|index| Client::start(plan, index, &site, &networks[index], &mut random)).collect();
+
+    let (history, runs) = (&History::default(), &Mutex::default());
     thread::scope(|scope| {
-        for (index, network) in networks.iter().cycle().take(random.usize(ACTORS)).enumerate() {
-            let actor = Actor::new(run, network, random.fork());
-            let thread = thread::Builder::new().name(format!("seed {seed} actor {index}"));
-            thread.spawn_scoped(scope, || actor.play()).unwrap();
+        for client in &mut clients {
+            scope.spawn(|| client.follow(history, runs));
         }
     });
-    assert_eq!(run.history.violations(), [""; 0]);
+    let mut runs = runs.lock().unwrap();
+    assert_eq!(history.violations(), [""; 0], "in {plan:?}");
+    assert_eq!(plan.job.violations(&mut runs), [""; 0], "in {plan:?}");
 
     networks.iter().for_each(|network| network.proxy.heal());
-    run.site.wait_clean();
-    for network in &networks {
-        let stats = || network.locks.stats();
-        eventually("the client holds nothing", || (stats().held, stats().waiting) == (0, 0));
-        network.deliver_stragglers(&run.site);
+    site.wait_clean();
+    clients.iter_mut().for_each(Client::wait_idle);
+    networks.iter().for_each(|network| network.deliver_stragglers(&site));
+    assert_eq!(site.leftovers(), [""; 0], "a request that came after all else took effect");
+
+    let mut counts = vec![
+        ("faults".into(), networks.iter().map(Network::faults).sum()),
+        (format!("grants on {:?}", plan.deployment), history.grants()),
+        (format!("runs on {}", plan.job.kind()), runs.len()),
+    ];
+    counts.extend(clients.iter().map(|client| (format!("grants to {}", client.version), client.grants)));
+    counts
+}
+
+/// A network for each client. A Cluster tells all clients the same addresses, so there it is one for each primary.
+fn connect(site: &Site, plan: &Plan, random: &mut Rng) -> Vec<Network> {
+    let servers = site.deployment.servers();
+    if plan.deployment != Kind::Cluster {
+        return (0..CLIENTS).map(|_| Network::start(servers[0].port(), plan.beat, random.fork())).collect();
     }
-    assert_eq!(run.site.leftovers(), [""; 0], "a request that came after all else took effect");
-    [run.history.grants(), networks.iter().map(Network::faults).sum()]
+    let networks: Vec<_> =
+        servers.iter().map(|server| Network::start(server.port(), plan.beat, random.fork())).collect();
+    for (server, network) in servers.iter().zip(&networks) {
+        server.run(&["CONFIG", "SET", "cluster-announce-port", &network.proxy.port().to_string()]);
+    }
+    for server in servers {
+        eventually("every node announces the networks' ports", || {
+            let nodes: String = server.query(&["CLUSTER", "NODES"]);
+            networks.iter().all(|network| nodes.contains(&format!(":{}@", network.proxy.port())))
+        });
+    }
+    networks
 }
 
 fn seeds() -> Range<u64> {
@@ -106,7 +112,12 @@ fn no_seed_breaks_a_promise() {
         }
     });
     let passed = results.into_inner().unwrap().into_iter().collect::<Result<Vec<_>, _>>().expect("this seed failed");
-    let [grants, faults] = [0, 1].map(|column| passed.iter().map(|counts| counts[column]).sum::<usize>());
-    println!("{} seeds passed, with {grants} grants and {faults} faults", passed.len());
-    assert!(grants >= passed.len() && faults >= passed.len(), "too little happened to show anything");
+    let mut totals = BTreeMap::<_, usize>::new();
+    for (what, count) in passed.iter().flatten() {
+        *totals.entry(what).or_default() += count;
+    }
+    println!("{} seeds passed, with {totals:?}", passed.len());
+    // In a few seeds, one kind of thing may well not happen.
+    let is_enough = |&count| count >= passed.len() / 10;
+    assert!(totals.values().all(is_enough), "too little happened to show anything");
 }

@@ -1,17 +1,13 @@
-//! One client and the faulty network between it and Redis.
+//! The faulty network in front of one server.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use onelock::Client;
 use onelock_tests::proxy::{Fault, Gate, Message, Proxy};
 use onelock_tests::{Site, eventually};
 
-use crate::{Run, up_to};
-
 pub struct Network {
-    pub locks: Client,
     pub proxy: Proxy,
     weather: Arc<Mutex<Weather>>,
 }
@@ -29,10 +25,9 @@ struct Weather {
 }
 
 impl Network {
-    pub fn start(run: &Run, mut random: Rng) -> Self {
-        let (proxy, locks) = run.site.proxied(run.beat * random.u32(1..4));
+    pub fn start(port: u16, beat: Duration, mut random: Rng) -> Self {
+        let (proxy, blackout) = (Proxy::start(port), Instant::now());
         let harshness = [0.02, 0.1, 0.25][random.usize(..3)];
-        let (beat, blackout) = (run.beat, Instant::now());
         let weather =
             Arc::new(Mutex::new(Weather { random, beat, harshness, blackout, faults: 0, stragglers: vec![] }));
         let deciding = weather.clone();
@@ -42,7 +37,7 @@ impl Network {
             weather.faults += usize::from(!matches!(fault, Fault::Pass));
             fault
         });
-        Self { locks: locks.as_async().clone(), proxy, weather }
+        Self { proxy, weather }
     }
 
     pub fn faults(&self) -> usize {
@@ -68,7 +63,7 @@ impl Weather {
         }
         // Mostly short, so that a run gets much done; now and then longer than a lease.
         let scale = if self.random.u8(..4) == 0 { self.beat * 2 } else { self.beat / 3 };
-        let delay = up_to(&mut self.random, scale);
+        let delay = scale.mul_f64(self.random.f64());
         if message.what == "notice" {
             return self.harm_notice(delay);
         }

@@ -1,29 +1,37 @@
 //! One caller: asks in some way, perhaps gives up, holds, perhaps pauses, and releases, watching its lease throughout.
 
+use std::collections::HashMap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
 use onelock::host::Call;
-use onelock::{ErrorKind, Lease, LeaseHandle, LockOptions, Result, Schedule};
-use onelock_tests::PATIENCE;
-use onelock_tests::brief::ms;
-use onelock_tests::history::{Interval, now};
+use onelock::{ErrorKind, Lease, LeaseHandle, LockOptions, Result};
+use onelock_tests::history::now;
 
-use crate::network::Network;
-use crate::{Run, up_to};
+use crate::cast::Cast;
+use crate::{epoch_millis, schedule};
 
-const SLICE: Duration = ms(3);
+const SLICE: Duration = Duration::from_millis(3);
+const LONGEST_CALL: Duration = Duration::from_secs(20);
 
 pub struct Actor<'a> {
-    run: &'a Run,
-    network: &'a Network,
+    cast: &'a Cast<'a>,
     random: Rng,
-    redis: redis::Connection,
-    /// The lease that it has, and when that was seen to be held.
-    watched: Option<(LeaseHandle, Option<Interval>)>,
+    /// For each name, a connection to its server that no fault touches.
+    servers: HashMap<&'a str, redis::Connection>,
+    watched: Option<Watched>,
+}
+
+/// The lease that an actor has.
+struct Watched {
+    lease: LeaseHandle,
+    /// The first and the last time at which it was seen to be held, on the monotonic clock.
+    held: Option<(u64, u64)>,
+    /// The last time at which Redis was seen to hold its token.
+    backed: SystemTime,
 }
 
 /// A call that does its own I/O, or a future that leaves it to the engine's thread.
@@ -48,12 +56,14 @@ impl<T> Pending<T> {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(run: &'a Run, network: &'a Network, random: Rng) -> Self {
-        Self { run, network, random, redis: run.site.server().connect(), watched: None }
+    pub fn new(cast: &'a Cast, random: Rng) -> Self {
+        let connect = |port| redis::Client::open(format!("redis://127.0.0.1:{port}"))?.get_connection();
+        let servers = cast.names.iter().map(|&(name, port)| (name, connect(port).unwrap())).collect();
+        Self { cast, random, servers, watched: None }
     }
 
     pub fn play(mut self) {
-        while Instant::now() < self.run.end {
+        while Instant::now() < self.cast.end {
             match self.ask() {
                 Some(lease) => self.hold(lease),
                 None => thread::sleep(self.beats(0.1)),
@@ -67,54 +77,56 @@ impl<'a> Actor<'a> {
 
     /// A random time of up to this many beats.
     fn beats(&mut self, most: f64) -> Duration {
-        up_to(&mut self.random, self.run.beat.mul_f64(most))
+        self.cast.beat.mul_f64(most * self.random.f64())
     }
 
     fn leases_expire(&self) -> bool {
-        self.run.ttl == self.run.beat
+        self.cast.ttl == self.cast.beat
     }
 
     fn options(&mut self) -> LockOptions {
-        let mut options = LockOptions::new().ttl(self.run.ttl);
+        let mut options = LockOptions::new().ttl(self.cast.ttl);
         options.token = self.one_in(4).then(|| "constant".into());
         options.renew = Some(!self.one_in(6));
         options.await_release = Some(!self.one_in(8));
         options.min_hold = self.one_in(12).then(|| self.beats(0.5));
-        options.max_hold = self.one_in(12).then_some(self.run.ttl * 2);
+        options.max_hold = self.one_in(12).then_some(self.cast.ttl * 2);
         options
     }
 
     fn ask(&mut self) -> Option<Lease> {
-        let (locks, options) = (self.network.locks.clone(), self.options());
-        let (name, way, wait) = (*self.random.choice(self.run.names)?, self.random.u8(..12), self.beats(8.0));
+        let (locks, options) = (self.cast.locks.clone(), self.options());
+        let name = self.random.choice(&self.cast.names)?.0.to_owned();
+        let (way, wait) = (self.random.u8(..11), self.beats(8.0));
+        let job = (self.random.u8(..100) < self.cast.claims).then(|| schedule(self.cast.schedule).unwrap());
         let asking = async move {
+            let name = &name;
+            if let Some(job) = job {
+                return locks.claim_tick(name, &job, &options.wait(wait / 4)).await;
+            }
             match way {
                 0 => locks.try_acquire(name, &options).await,
                 1 => locks.acquire(name, &options.attempts(4).retry_delay(wait / 20)).await.map(Some),
-                2 => locks.claim_tick(name, &Schedule::tick(current_tick())?, &options.wait(wait / 4)).await,
                 _ => locks.acquire(name, &options.wait(wait)).await.map(Some),
             }
         };
-        let lease = self.call(asking)??;
-        if let Some(tick) = lease.tick() {
-            assert!(self.run.ticks.lock().unwrap().insert((name.into(), tick)), "a tick ran twice: {lease:?}");
-        }
-        Some(lease)
+        self.call(asking)?
     }
 
     fn hold(&mut self, lease: Lease) {
-        self.watched = Some((lease.handle(), None));
+        let granted = SystemTime::now();
+        self.watched = Some(Watched { lease: lease.handle(), held: None, backed: SystemTime::UNIX_EPOCH });
         self.watch();
         if self.one_in(3) {
-            let (lease, more) = (lease.handle(), self.run.ttl + self.beats(2.0));
+            let (lease, more) = (lease.handle(), self.cast.ttl + self.beats(2.0));
             self.call(async move { lease.extend(more).await });
         }
         let (cut_off, long) = (self.one_in(25), self.one_in(6));
         if cut_off {
-            self.network.proxy.silence(true);
+            println!("silence on");
         }
         if self.one_in(40) && self.leases_expire() {
-            let (locks, name) = (self.network.locks.clone(), lease.name().to_owned());
+            let (locks, name) = (self.cast.locks.clone(), lease.name().to_owned());
             self.call(async move { locks.revoke(&name).await });
         }
         let until = Instant::now() + self.beats(if cut_off || long { 2.0 } else { 0.1 });
@@ -123,12 +135,17 @@ impl<'a> Actor<'a> {
             self.watch();
         }
         if cut_off {
-            self.network.proxy.silence(false);
+            println!("silence off");
         }
         self.call(lease.release());
         self.watch();
-        if let Some((_, Some(interval))) = self.watched.take() {
-            self.run.history.record(interval);
+        let Some(Watched { held, backed, .. }) = self.watched.take() else { return };
+        let (name, fence) = (lease.name(), lease.fence());
+        if let Some((start, end)) = held {
+            println!("lease {name} {} {fence} {start} {end}", thread::current().name().unwrap_or_default());
+        }
+        if let Some(tick) = lease.tick() {
+            println!("run {name} {fence} {} {} {}", epoch_millis(tick), epoch_millis(granted), epoch_millis(backed));
         }
     }
 
@@ -150,7 +167,7 @@ impl<'a> Actor<'a> {
                 }
                 None => self.watch(),
             }
-            assert!(start.elapsed() < PATIENCE, "a call hangs");
+            assert!(start.elapsed() < LONGEST_CALL, "a call hangs");
             if pause_at.take_if(|at| start.elapsed() >= *at).is_some() {
                 thread::sleep(self.beats(2.0));
             }
@@ -162,26 +179,23 @@ impl<'a> Actor<'a> {
 
     /// Notes that the lease is still held, and checks that Redis will keep the lock for as long as the lease says.
     fn watch(&mut self) {
-        let Some((lease, interval)) = self.watched.as_mut().filter(|(lease, _)| lease.held()) else { return };
-        let (key, before, promised) = (self.run.site.key(lease.name()), now(), lease.remaining());
-        let (value, pttl): (Option<String>, i64) =
-            redis::pipe().atomic().get(&key).pttl(&key).query(&mut self.redis).unwrap();
+        let Some(Watched { lease, held, backed }) = self.watched.as_mut().filter(|watched| watched.lease.held()) else {
+            return;
+        };
+        let (name, asked, before, promised) = (lease.name(), SystemTime::now(), now(), lease.remaining());
+        let server = self.servers.get_mut(name).unwrap();
+        let (value, pttl): (Option<String>, i64) = redis::pipe().atomic().get(name).pttl(name).query(server).unwrap();
         let after = now();
         if !lease.held() {
             return;
         }
-        let kept = ms(pttl.max(0) as u64 + 1) + Duration::from_nanos(after - before);
+        let kept = Duration::from_millis(pttl.max(0) as u64 + 1) + Duration::from_nanos(after - before);
         let ours = value.as_deref().is_some_and(|value| value == lease.token() || value == "onelock:revoked");
         assert!(ours && kept >= promised, "{lease:?} promises {promised:?}, but Redis has {value:?} for {pttl} ms");
 
-        let holder = thread::current().name().unwrap_or_default().into();
-        let first = Interval { name: key, holder, fence: lease.fence(), start: before, end: after };
-        interval.get_or_insert(first).end = after;
+        held.get_or_insert((before, after)).1 = after;
+        if value.as_deref() == Some(lease.token()) {
+            *backed = asked;
+        }
     }
-}
-
-/// Ticks come four times a second.
-fn current_tick() -> SystemTime {
-    let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64;
-    UNIX_EPOCH + ms(millis - millis % 250)
 }
