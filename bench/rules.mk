@@ -1,14 +1,14 @@
-.PHONY: bench bench-docs lint-bench $(addprefix bench-driver-,rust c python node java)
+.PHONY: bench bench-release bench-docs lint-bench
+.PHONY: $(foreach side,today release,$(LANGUAGES:%=bench-$(side)-%))
 
 BENCH := $(BUILD)/bench
-BENCH_PROFILE ?= release
 BENCH_PYTHON := PYTHONPATH=$(ROOT)/bench:$(BENCH)/python $(VENV)/bin/python
-BENCH_JAVA := $(wildcard bench/drivers/java/*.java)
 BENCH_NODE_PEERS := bench/drivers/node/node_modules/.package-lock.json
 
 # ONLY=<regular expression> picks rows, and SCALE=<factor> stretches the rounds. The runner asks for the drivers it needs.
-bench: testbed $(BENCH)/python/installed
-	@$(BENCH_PYTHON) -m runner --profile $(BENCH_PROFILE) --only="$${ONLY:-}" --scale="$${SCALE:-1}"
+bench-release: BENCH_MODE := --beside-release
+bench bench-release: testbed $(BENCH)/python/installed
+	@$(BENCH_PYTHON) -m runner $(BENCH_MODE) --profile $(DIST_PROFILE) --only="$${ONLY:-}" --scale="$${SCALE:-1}"
 
 bench-docs: $(VENV)/pyvenv.cfg
 	$(BENCH_PYTHON) -m runner.page $(BENCH)/results.json docs/performance.md
@@ -19,16 +19,51 @@ $(BENCH)/python/installed: bench/requirements.txt $(VENV)/pyvenv.cfg
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --target $(@D) -r $<
 	@touch $@
 
-bench-driver-rust: | need-cargo
-	$(CARGO_BUILD) -p onelock-bench
-	@install $(OUT)/bench-driver $(OUT)/bench-delay $(BENCH)/
+# Each driver is set up in $(BENCH)/today on the installed packages, and in $(BENCH)/release on the last release's.
+$(BENCH)/today $(BENCH)/release:
+	@mkdir -p $@
 
-bench-driver-c: build-c
-	$(CC) -std=c11 -O2 $(C_WARNINGS) -Iinclude bench/drivers/c/driver.c -o $(BENCH)/c-driver $(C_LINK)
+# Each takes the side, and the place of its package.
+bench-c = $(CC) -std=c11 -O2 $(C_WARNINGS) -I$2/include bench/drivers/c/driver.c -o $(BENCH)/$1/c \
+	-L$2/lib -lonelock -Wl,-rpath,$2/lib -pthread
+bench-python = ln -sfn $2 $(BENCH)/$1/python
+# Node looks for a package from the folder of the script that asks.
+bench-node = mkdir -p $2/bench && cp bench/drivers/node/*.cjs $2/bench && \
+	ln -sfn $(ROOT)/bench/drivers/node/node_modules $2/bench/node_modules && ln -sfn $2/bench $(BENCH)/$1/node
+bench-java = printf -- '-cp "%s"\n' "$(BENCH)/$1/classes:$2:$$(cat $(BENCH)/java/peers)" > $(BENCH)/$1/java && \
+	javac @$(BENCH)/$1/java -proc:none -Xlint:all,-path,-classfile -Werror -d $(BENCH)/$1/classes bench/drivers/java/*.java
 
-bench-driver-python: build-python
+bench-today-rust: | $(BENCH)/today need-cargo
+	cargo build --profile $(DIST_PROFILE) $(SAME_FEATURES) -p onelock-bench
+	@install $(CARGO_TARGET_DIR)/$(notdir $(DIST_OUT))/bench-driver $(BENCH)/today/rust
+	@install $(CARGO_TARGET_DIR)/$(notdir $(DIST_OUT))/bench-delay $(BENCH)/
 
-bench-driver-node: build-node $(BENCH_NODE_PEERS)
+bench-release-rust: $(RELEASE_TREE)/Cargo.toml | need-cargo
+	tests/release/build-programs $(RELEASE) bench $(BENCH)/release rust=bench/src/bin/driver/main.rs
+
+bench-today-c: installed-c | $(BENCH)/today
+	$(call bench-c,today,$(C_INSTALLED))
+
+bench-release-c: release-installed-c | $(BENCH)/release
+	$(call bench-c,release,$(RELEASE_INSTALLED)/c)
+
+bench-today-python: installed-python | $(BENCH)/today
+	$(call bench-python,today,$(PYTHON_HOME)/site)
+
+bench-release-python: release-installed-python | $(BENCH)/release
+	$(call bench-python,release,$(RELEASE_INSTALLED)/python)
+
+bench-today-node: installed-node $(BENCH_NODE_PEERS) | $(BENCH)/today
+	$(call bench-node,today,$(NODE_INSTALLED))
+
+bench-release-node: release-installed-node $(BENCH_NODE_PEERS) | $(BENCH)/release
+	$(call bench-node,release,$(RELEASE_INSTALLED)/node)
+
+bench-today-java: installed-java $(BENCH)/java/peers | $(BENCH)/today
+	$(call bench-java,today,$(JAVA_INSTALLED))
+
+bench-release-java: release-installed-java $(BENCH)/java/peers | $(BENCH)/release
+	$(call bench-java,release,$(RELEASE_INSTALLED)/java/onelock.jar)
 
 $(BENCH_NODE_PEERS): bench/drivers/node/package-lock.json | need-node need-npm
 	cd bench/drivers/node && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
@@ -40,12 +75,6 @@ $(BENCH)/java/peers: bench/drivers/java/pom.xml | need-mvn
 	$(MVN) -f $< dependency:build-classpath -Dmdep.outputFile=$@
 	@touch $@
 
-$(BENCH)/java/arguments: $(BENCH_JAVA) $(BENCH)/java/peers | $(BUILD)/java/classpath
-	printf -- '-cp "%s"\n' "$(@D)/classes:$$(cat $(BUILD)/java/classpath):$$(cat $(@D)/peers)" > $@.new
-	javac @$@.new -proc:none -Xlint:all,-path,-classfile -Werror -d $(@D)/classes $(BENCH_JAVA)
-	@mv $@.new $@
-
-lint: lint-bench
 lint-bench: $(LINTERS) $(BENCH)/python/installed $(VENV)/installed/tools/requirements-docs.txt
 lint-bench: $(NODE_MODULES) $(BENCH_NODE_PEERS) | need-cppcheck
 	PYTHONPATH=$(BENCH)/python mypy --config-file bench/mypy.ini

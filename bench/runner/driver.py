@@ -22,7 +22,7 @@ import sys
 import time
 from pathlib import Path
 
-from .plan import Row
+from .plan import TODAY, Row, split
 from .servers import FLOOR_SCRIPT_SHA, Deployment
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -35,30 +35,41 @@ class DriverFailed(Exception):
     """A driver exited or stopped answering."""
 
 
-def _command(interface: str, crowded: bool) -> list[str | Path]:
+def side(version: str) -> str:
+    """The folder in `BUILT`, and the word in make's targets, for the drivers of a version of onelock."""
+    return "today" if version == TODAY else "release"
+
+
+def _command(interface: str, built: Path, crowded: bool) -> list[str | Path]:
     # Eight JVMs would keep a small machine busy with their optimising compilers for minutes.
     quick = ["-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=0.1"] if crowded else []
     commands: dict[str, list[str | Path]] = {
-        "rust": [BUILT / "bench-driver", "blocking"],
-        "rust-async": [BUILT / "bench-driver", "async"],
-        "c": [BUILT / "c-driver"],
+        "rust": [built / "rust", "blocking"],
+        "rust-async": [built / "rust", "async"],
+        "c": [built / "c"],
         "python": [sys.executable, SOURCES / "python" / "thread_driver.py"],
         "asyncio": [sys.executable, SOURCES / "python" / "task_driver.py"],
-        "node": ["node", SOURCES / "node" / "driver.cjs"],
-        "java": ["java", *quick, f"@{BUILT / 'java' / 'arguments'}", "Driver"],
+        "node": ["node", built / "node" / "driver.cjs"],
+        "java": ["java", *quick, f"@{built / 'java'}", "Driver"],
     }
     return commands[interface]
 
 
 class Driver:
-    """One driver process. It is `crowded` if it is one of several that run at once."""
+    """One driver process, on one version of onelock. It is `crowded` if it is one of several that run at once."""
 
-    def __init__(self, interface: str, crowded: bool = False) -> None:
+    def __init__(self, interface: str, version: str, crowded: bool = False) -> None:
         self._interface = interface
         self._request = ""
-        environment = {**os.environ, "FLOOR_SCRIPT": FLOOR_SCRIPT_SHA, "FLOOR_TOKEN": "f" * 36}
+        built = BUILT / side(version)
+        settings = {
+            "FLOOR_SCRIPT": FLOOR_SCRIPT_SHA,
+            "FLOOR_TOKEN": "f" * 36,
+            "PYTHONPATH": f"{built / 'python'}{os.pathsep}{BUILT / 'python'}",
+        }
+        command = _command(interface, built, crowded)
         self._process = subprocess.Popen(
-            _command(interface, crowded), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | settings
         )
 
     def send(self, *fields: object) -> None:
@@ -107,14 +118,15 @@ class Drivers:
     """Keeps drivers between rows, so that what a JIT compiler has learnt is not lost."""
 
     def __init__(self) -> None:
-        self._running: dict[tuple[str, str], list[Driver]] = {}
+        self._running: dict[tuple[str, str, str], list[Driver]] = {}
         self._used: set[tuple[str, str, str]] = set()
 
-    def get(self, row: Row, count: int) -> list[Driver]:
-        """The `count` drivers that serve `row`."""
-        key = (row.interface, row.process)
+    def get(self, row: Row, label: str, count: int) -> list[Driver]:
+        """The `count` drivers that serve a library of `row`."""
+        _, version = split(label)
+        key = (row.interface, row.process, version)
         if key not in self._running:
-            self._running[key] = [Driver(row.interface, crowded=count > 1) for _ in range(count)]
+            self._running[key] = [Driver(row.interface, version, crowded=count > 1) for _ in range(count)]
         return self._running[key]
 
     def first_use(self, row: Row, library: str) -> bool:

@@ -1,12 +1,12 @@
 """The ways of measuring a row. Each gives, for each library, one set of figures for each round."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 
 from . import grants
 from .driver import Driver, Drivers
-from .plan import PAUSES, PROCESSES, Row
+from .plan import PAUSES, PROCESSES, Row, split
 from .results import Figures, Rounds
 from .servers import Deployment, deploy
 
@@ -15,11 +15,16 @@ LEASE_SECONDS = 120
 
 
 class Bench:
-    """Measures rows. Every duration is multiplied by `scale`."""
+    """Measures rows. Every duration is multiplied by `scale`.
 
-    def __init__(self, drivers: Drivers, scale: float) -> None:
+    With `fine`, rounds are half as long and three times as many. Neighbouring turns then meet much the same noise, so
+    that a small difference between two libraries shows.
+    """
+
+    def __init__(self, drivers: Drivers, scale: float, fine: bool) -> None:
         self._drivers = drivers
         self._scale = scale
+        self._more, self._shorter = (3, 0.5) if fine else (1, 1.0)
 
     def measure(self, row: Row, deployment: Deployment) -> Rounds:
         """Measures one row."""
@@ -31,48 +36,50 @@ class Bench:
         return max(1, round(milliseconds * self._scale))
 
     def _rate(self, row: Row, deployment: Deployment) -> Rounds:
-        [driver] = self._drivers.get(row, 1)
+        drivers = {label: self._drivers.get(row, label, 1)[0] for label in row.libraries}
         headline = deployment.name == "single" and row.workload in ("one", "many")
-        rounds, length = (9, self._ms(150)) if headline else (5, self._ms(100))
-        for library in row.libraries:
-            name = library + ":" + "n" * 1000 if row.workload == "long-names" else library
-            driver.start_opening(library, deployment, name, 64 if row.workload == "many" else 1)
+        rounds, full_length = (9, 150) if headline else (5, 100)
+        length = self._ms(full_length * self._shorter)
+        for label, driver in drivers.items():
+            name = label + ":" + "n" * 1000 if row.workload == "long-names" else label
+            driver.start_opening(split(label)[0], deployment, name, 64 if row.workload == "many" else 1)
             driver.receive()
-            self._warm_up(row, library, [driver], length)
+            self._warm_up(row, label, [driver], self._ms(full_length))
 
-        def one_round(library: str) -> Figures:
-            usage = _Usage([driver], deployment)
+        def one_round(label: str) -> Figures:
+            usage = _Usage([drivers[label]], deployment)
             start = time.perf_counter()
-            count = driver.ask("repeat", library, length)
+            count = drivers[label].ask("repeat", split(label)[0], length)
             return {"rate": count / (time.perf_counter() - start), **usage.each(count)}
 
-        measured = _interleave(row, rounds, one_round)
-        driver.ask("close")
+        measured = _interleave(row, rounds * self._more, one_round)
+        _ask_all(set(drivers.values()), "close")
         return measured
 
     def _contention(self, row: Row, deployment: Deployment) -> Rounds:
-        drivers = self._drivers.get(row, PROCESSES)
-        length = self._ms(800 if deployment.name == "single" else 500)
+        crowds = {label: self._drivers.get(row, label, PROCESSES) for label in row.libraries}
+        length = self._ms((800 if deployment.name == "single" else 500) * self._shorter)
 
-        for library in row.libraries:
+        for label, drivers in crowds.items():
             for driver in drivers:
-                driver.start_opening(library, deployment, library, 1)
+                driver.start_opening(split(label)[0], deployment, label, 1)
             for driver in drivers:
                 driver.receive()
-            self._warm_up(row, library, drivers, self._ms(200))
+            self._warm_up(row, label, drivers, self._ms(200))
 
-        def one_round(library: str) -> Figures:
-            usage = _Usage(drivers, deployment)
-            answers = _ask_all(drivers, "contend", library, length, *PAUSES[row.workload])
+        def one_round(label: str) -> Figures:
+            usage = _Usage(crowds[label], deployment)
+            answers = _ask_all(crowds[label], "contend", split(label)[0], length, *PAUSES[row.workload])
             history = [grants.parse(answer) for answer in answers]
             return {**usage.each(sum(map(len, history))), **grants.figures(history, length / 1000)}
 
-        measured = _interleave(row, 3, one_round)
-        _ask_all(drivers, "close")
+        measured = _interleave(row, 3 * self._more, one_round)
+        _ask_all({driver for drivers in crowds.values() for driver in drivers}, "close")
         return measured
 
-    def _warm_up(self, row: Row, library: str, drivers: list[Driver], length: int) -> None:
+    def _warm_up(self, row: Row, label: str, drivers: list[Driver], length: int) -> None:
         """Runs a library for `length`, and then for as long as a JIT compiler needs."""
+        library, _ = split(label)
 
         def run(milliseconds: int) -> None:
             contended = row.method == "contention"
@@ -85,7 +92,7 @@ class Bench:
 
         # One cycle first, so that making connections does not use up the time.
         _ask_all(drivers, "repeat", library, 0)
-        fresh = self._drivers.first_use(row, library)
+        fresh = self._drivers.first_use(row, label)
         if row.interface != "java":
             run(length + (self._ms(800) if fresh and row.interface == "node" else 0))
             return
@@ -99,27 +106,28 @@ class Bench:
                 return
 
     def _cold(self, row: Row, deployment: Deployment) -> Rounds:
-        def one_round(library: str) -> Figures:
+        def one_round(label: str) -> Figures:
+            library, version = split(label)
             start = time.perf_counter()
-            with closing(Driver(row.interface)) as driver:
-                driver.start_opening(library, deployment, library, 1)
+            with closing(Driver(row.interface, version)) as driver:
+                driver.start_opening(library, deployment, label, 1)
                 driver.receive()
                 driver.ask("repeat", library, 0)
                 return {"first_lock_ms": (time.perf_counter() - start) * 1e3, "memory_mb": driver.memory() / 1e6}
 
-        return _interleave(row, 3, one_round)
+        return _interleave(row, 3 * self._more, one_round)
 
     def _leases(self, row: Row, _deployment: Deployment) -> Rounds:
         """The counts are held side by side, each with its own process and server, as they leave the machine idle."""
         with ExitStack() as running:
             holders = {}
-            for library in row.libraries:
-                count = 0 if library == "idle" else int(library)
-                holders[library] = _Holder(
-                    running.enter_context(closing(Driver("rust-async"))), running.enter_context(deploy("single")), count
-                )
+            for label in row.libraries:
+                count, version = split(label)
+                driver = running.enter_context(closing(Driver("rust-async", version)))
+                server = running.enter_context(deploy("single"))
+                holders[label] = _Holder(driver, server, 0 if count == "idle" else int(count))
             usages = {library: _Usage([holder.driver], holder.server) for library, holder in holders.items()}
-            seconds = LEASE_SECONDS * self._scale
+            seconds = LEASE_SECONDS * self._scale * self._shorter
             time.sleep(seconds)
             spent = {library: usage.spent() for library, usage in usages.items()}
             return {
@@ -172,7 +180,7 @@ class _Usage:
         return {"client_us": client * 1e6 / cycles, "redis_us": redis * 1e6 / cycles}
 
 
-def _ask_all(drivers: list[Driver], *request: object) -> list[list[int]]:
+def _ask_all(drivers: Collection[Driver], *request: object) -> list[list[int]]:
     for driver in drivers:
         driver.send(*request)
     return [driver.receive() for driver in drivers]

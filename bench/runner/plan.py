@@ -1,6 +1,6 @@
 """What is measured: the rows, and the libraries on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 PROCESSES = 8
@@ -57,6 +57,16 @@ SINGLE_ONLY = ("redisson-fair", "spring-integration", "redis-rs")
 """Measured on the single server alone, to keep the run short; their faster relatives, or the floor, run elsewhere."""
 
 
+TODAY, RELEASE = "today", "0.1.0"
+"""The two versions of onelock. A library's name picks one with a suffix, as in `onelock@0.1.0`; with none it is today's."""
+
+
+def split(label: str) -> tuple[str, str]:
+    """A library's own name, and its version of onelock."""
+    library, _, version = label.partition("@")
+    return library, version or TODAY
+
+
 @dataclass(frozen=True)
 class Row:
     """Libraries that are measured in turn, so that their figures can be compared."""
@@ -109,6 +119,12 @@ def rows() -> list[Row]:
     plan += [Row("no-wait", "1ms", interface, ("onelock-no-wait", "floor")) for interface in LANGUAGES]
     plan.append(Row("leases", "single", "rust", ("idle", *map(str, LEASE_COUNTS))))
     return plan
+
+
+def beside_release(row: Row) -> Row:
+    """The row with no peers, and with each use of onelock in both versions."""
+    ours = [library for library in row.libraries if library.startswith("onelock") or library.isdecimal()]
+    return replace(row, libraries=tuple(f"{library}@{version}" for library in ours for version in (RELEASE, TODAY)))
 
 
 def _main(workload: str, deployment: str, interface: str) -> Row:
