@@ -1,9 +1,14 @@
 """Runs every fenced block of the manual against a real Redis, and checks its relative links.
 
-    python tools/check_docs.py [PAGE.md ...]
+    make test-docs [PAGES='PAGE.md ...']
 
 Each block is a whole program, and starts in an empty folder with an empty database. A `text` block is not run. A
 block under a line `<!-- from: path -->` is not run either: it must be an excerpt of that file.
+The blocks use the installed packages, whose places docs/rules.mk passes in the environment.
+
+With no pages named, the blocks in the last release's manual are checked too, since programs that follow it must keep
+working. Where one no longer does, its upgrade step in CHANGELOG.md says so: `<!-- breaks: docs/java.md:57 -->` gives
+the page and the line of the block's opening fence in that release.
 """
 
 import contextlib
@@ -17,7 +22,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -44,11 +49,12 @@ class Block:
     language: str
     code: str
     source: str | None
+    released: bool = False
 
     @property
     def name(self) -> str:
         """An identifier that leads from a compiler's message back to the page."""
-        return re.sub(r"\W", "_", f"{self.page.stem.lower()}_line_{self.line}")
+        return re.sub(r"\W", "_", f"{'released_' if self.released else ''}{self.page.stem.lower()}_line_{self.line}")
 
 
 def parse(page: Path) -> list[Token]:
@@ -150,7 +156,7 @@ def typescript(programs: Programs, work: Path) -> Commands:
 
 def java(programs: Programs, work: Path) -> Commands:
     """Each block gets a package of its own, so that all can call their class Main."""
-    path = f"{(ROOT / 'build' / 'java' / 'classpath').read_text().strip()}{os.pathsep}{work}"
+    path = f"{os.environ['JAVA_INSTALLED']}{os.pathsep}{work}"
     commands: Commands = {}
     files = []
     for name, code in programs.items():
@@ -164,8 +170,8 @@ def java(programs: Programs, work: Path) -> Commands:
 
 def c(programs: Programs, work: Path) -> Commands:
     """Compiles with warnings as errors, against the shared library."""
-    libraries = ROOT / "build" / "lib"
-    flags = ["-Wall", "-Wextra", "-Werror", "-pthread", f"-I{ROOT / 'include'}"]
+    libraries, headers = (Path(os.environ["C_INSTALLED"], folder) for folder in ("lib", "include"))
+    flags = ["-Wall", "-Wextra", "-Werror", "-pthread", f"-I{headers}"]
     linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lonelock"]
     for name, code in programs.items():
         run(["cc", *flags, write(work / f"{name}.c", code), "-o", name, *linking], work)
@@ -173,7 +179,7 @@ def c(programs: Programs, work: Path) -> Commands:
 
 
 def rust(programs: Programs, work: Path) -> Commands:
-    """One crate with the workspace's versions and profiles, so that compiled dependencies are reused."""
+    """One crate with the workspace's versions, features and profiles, so that compiled dependencies are reused."""
     workspace = (ROOT / "Cargo.toml").read_text()
     manifest = f"""
         [workspace]
@@ -181,7 +187,8 @@ def rust(programs: Programs, work: Path) -> Commands:
         name = "onelock-docs"
         edition = "2024"
         [dependencies]
-        onelock = {{ path = '{ROOT / "core"}' }}
+        onelock = {{ path = '{os.environ["RUST_INSTALLED"]}' }}
+        onelock-features = {{ path = '{ROOT / "tools" / "features"}' }}
         tokio = {{ version = "1", features = ["macros", "rt-multi-thread", "time"] }}
     """
     write(work / "Cargo.toml", textwrap.dedent(manifest) + workspace[workspace.index("[profile.") :])
@@ -196,17 +203,16 @@ SQLITE = (
     "import pathlib, sqlite3, sys; sqlite3.connect(':memory:').executescript(pathlib.Path(sys.argv[1]).read_text())"
 )
 
-# For each language: the make target that its blocks need, and its builder.
-LANGUAGES: dict[str, tuple[str, Callable[[Programs, Path], Commands]]] = {
-    "python": ("build-python", script([sys.executable], "py")),
-    "js": ("docs-node", script(["node"], "cjs")),
-    "mjs": ("docs-node", script(["node"], "mjs")),
-    "ts": ("docs-node", typescript),
-    "java": ("build-java", java),
-    "c": ("build-c", c),
-    "rust": ("need-cargo", rust),
-    "sh": ("build-cli", shell),
-    "sql": ("need-python3", script([sys.executable, "-c", SQLITE], "sql")),
+BUILDERS: dict[str, Callable[[Programs, Path], Commands]] = {
+    "python": script([sys.executable], "py"),
+    "js": script(["node"], "cjs"),
+    "mjs": script(["node"], "mjs"),
+    "ts": typescript,
+    "java": java,
+    "c": c,
+    "rust": rust,
+    "sh": shell,
+    "sql": script([sys.executable, "-c", SQLITE], "sql"),
 }
 
 
@@ -214,7 +220,11 @@ def failed_runs(runnable: list[Block], work: Path) -> Iterator[str]:
     """Builds and runs the blocks, on a server of their own."""
     write(work / "package.json", "{}")
     (work / "node_modules").mkdir()
-    (work / "node_modules" / "onelock").symlink_to(ROOT)
+    # Node's blocks also get the libraries that the tests run beside onelock.
+    for module in (ROOT / "node_modules").glob("[!.]*"):
+        if module.name != "onelock":
+            (work / "node_modules" / module.name).symlink_to(module)
+    (work / "node_modules" / "onelock").symlink_to(Path(os.environ["NODE_INSTALLED"], "node_modules", "onelock"))
     command = [os.environ["ONELOCK_TESTBED"], "single"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as testbed:
         assert testbed.stdin and testbed.stdout
@@ -222,10 +232,8 @@ def failed_runs(runnable: list[Block], work: Path) -> Iterator[str]:
         for language in dict.fromkeys(block.language for block in runnable):
             chosen = [block for block in runnable if block.language == language]
             programs = {block.name: block.code.replace(EXAMPLE_ADDRESS, urlsplit(url).netloc) for block in chosen}
-            target, build = LANGUAGES[language]
             try:
-                run(["make", target], ROOT)
-                commands = build(programs, work / language)
+                commands = BUILDERS[language](programs, work / language)
             except Failure as failure:
                 yield f"the {language} blocks did not build: {failure}"
                 continue
@@ -238,32 +246,57 @@ def failed_runs(runnable: list[Block], work: Path) -> Iterator[str]:
                     yield f"{block.page}:{block.line}: {failure}"
 
 
-def problems(pages: list[Path]) -> Iterator[str]:
-    """Everything that is wrong with the pages."""
-    runnable = []
+def manual(root: Path) -> list[Path]:
+    """Every page of the manual in the tree at `root`."""
+    return [root / "README.md", root / "CONTRIBUTING.md", *sorted(root.glob("docs/*.md"))]
+
+
+def released_blocks(tree: Path, todays: list[Block]) -> list[Block]:
+    """The release's blocks that need a check of their own: not in today's manual, and with no upgrade step."""
+    old = {f"{page.relative_to(tree)}:{block.line}": block for page in manual(tree) for block in blocks(page)}
+    broken = set(re.findall(r"<!-- breaks: (\S+) -->", (ROOT / "CHANGELOG.md").read_text()))
+    if unknown := broken - old.keys():
+        sys.exit(f"CHANGELOG.md names blocks that the release's manual does not have: {', '.join(sorted(unknown))}")
+    kept = {(block.language, block.code) for block in todays}
+    return [
+        replace(block, released=True)
+        for place, block in old.items()
+        if place not in broken and (block.language, block.code) not in kept
+    ]
+
+
+def problems(pages: list[Path], release: Path | None) -> Iterator[str]:
+    """Everything that is wrong with the pages, and with the manual of the `release`."""
     for page in pages:
         yield from (f"{page}: the link {address} leads nowhere" for address in broken_links(page))
-        for block in blocks(page):
-            if block.source and block.language:
-                if not is_excerpt(block.code, ROOT / block.source):
-                    yield f"{page}:{block.line}: this is not an excerpt of {block.source}"
-            elif block.language in LANGUAGES:
-                runnable.append(block)
-            elif block.language != "text":
-                yield f"{page}:{block.line}: the language {block.language!r} is not text, {', '.join(LANGUAGES)}"
-    with tempfile.TemporaryDirectory(prefix="docs-", dir=ROOT / "build") as work:
+    found = [block for page in pages for block in blocks(page)]
+    runnable = []
+    for block in found + (released_blocks(release, found) if release else []):
+        place = f"{block.page}:{block.line}"
+        if block.source and block.language:
+            if not is_excerpt(block.code, ROOT / block.source):
+                yield f"{place}: this is not an excerpt of {block.source}, so no test runs it"
+        elif block.language in BUILDERS:
+            runnable.append(block)
+        elif block.language != "text":
+            yield f"{place}: the language {block.language!r} is not text, {', '.join(BUILDERS)}"
+    with tempfile.TemporaryDirectory(prefix="onelock-docs-") as work:
         yield from failed_runs(runnable, Path(work))
-    print(f"Pages: {len(pages)}. Blocks to run: {len(runnable)}.")
+    released = sum(block.released for block in runnable)
+    print(f"Pages: {len(pages)}. Blocks to run: {len(runnable)}, of which {released} are only in the last release.")
 
 
 def main() -> None:
-    """Checks the pages that are named, or all."""
-    everything = [*ROOT.glob("README.md"), *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/*.md"))]
-    pages = [Path(name) for name in sys.argv[1:]] or everything
-    if missing := [str(page) for page in pages if not page.is_file()]:
+    """Checks the pages that are named, or all. `--compile-crate` only compiles what the Rust blocks depend on."""
+    if sys.argv[1:] == ["--compile-crate"]:
+        with tempfile.TemporaryDirectory(prefix="onelock-docs-") as work:
+            rust({"docs_empty": "fn main() {}"}, Path(work))
+        return
+    named = [Path(name) for name in sys.argv[1:]]
+    if missing := [str(page) for page in named if not page.is_file()]:
         sys.exit(f"No such page: {', '.join(missing)}")
     count = 0
-    for problem in problems(pages):
+    for problem in problems(named, None) if named else problems(manual(ROOT), Path(os.environ["RELEASE_TREE"])):
         print(problem, flush=True)
         count += 1
     if count:
