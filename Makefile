@@ -1,4 +1,14 @@
-# Every target does its own set-up. Each part keeps its rules in a rules.mk beside its source.
+# Each part keeps its rules in a rules.mk beside its source, under these names:
+#
+#   dist-PART          writes its packages to dist/
+#   installed-PART     installs those files outside the checkout
+#   ready-PART         builds and installs all that its suite needs
+#   run-PART           only runs that suite, so that all can run side by side
+#   test-PART          ready-PART, then run-PART
+#   long-PART          the long repeats, exits-PART among them
+#   install-test-PART  the other ways of installing it, such as from git
+#
+# Every target but `run` and `run-PART` does its own set-up.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .DEFAULT_GOAL := build
@@ -15,7 +25,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 # Named beside every other package, so that their dependencies are compiled once. See tools/features/Cargo.toml.
 SAME_FEATURES := -p onelock-features
 
-# PROFILE=release builds optimised libraries; the benchmark uses it.
+# PROFILE=release makes `build-*` optimise.
 PROFILE ?= dev
 export CARGO_TARGET_DIR ?= $(ROOT)/target
 OUT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
@@ -40,20 +50,59 @@ endif
 export PATH := $(VENV)/bin:$(BUILD)/bin:$(PATH)
 export ONELOCK_TESTBED := $(BUILD)/bin/onelock-testbed
 
-PARTS := rust cli c python node java spring
+LANGUAGES := rust c python node java
+PARTS := $(LANGUAGES) cli spring
+# The suites that belong to no one part.
+ACROSS_PARTS := checker deployments faults languages docs
+# How many times in a row `exits-*` runs each program that exits or forks.
+REPEATS ?= 200
 
 include tools/rules.mk
 include core/rules.mk
 include $(wildcard bindings-*/rules.mk bindings-java/*/rules.mk cli/rules.mk tests/rules.mk tests/*/rules.mk)
 include $(wildcard bench/rules.mk docs/rules.mk examples/rules.mk)
 
-.PHONY: build test lint dist install-test soak clean
+.PHONY: build dist installed ready run test test-long exits soak lint install-test shared-set-up clean
 build: $(PARTS:%=build-%)
-test: $(PARTS:%=test-%) test-languages test-deployments faults-short test-docs
-lint: lint-rust lint-c lint-python lint-node lint-java lint-spring lint-bench lint-tools audit
 dist: $(PARTS:%=dist-%)
-install-test: $(PARTS:%=install-test-%)
-soak: soak-rust soak-c soak-python soak-node soak-java soak-spring
+soak: $(addprefix soak-,$(LANGUAGES) spring)
+
+# Each word, or each quoted list of goals, gets a make of its own. Those that run together may share only what
+# `shared-set-up` has made before.
+TOGETHER := python3 tools/side_by_side.py
+each-part = $(TOGETHER) '$1-java $1-spring' $1-rust $1-python $1-node '$1-c $1-cli'
+
+# With no package named, DIST_BUILD only sets up zig's wrappers, which builds that start together would race for.
+shared-set-up: dist-tools testbed | need-python3 need-cc need-git
+	$(DIST_BUILD) --quiet
+
+installed: shared-set-up
+	@$(TOGETHER) $(LANGUAGES:%=installed-%)
+
+ready: shared-set-up
+	@$(call each-part,ready)
+	@$(TOGETHER) '$(ACROSS_PARTS:%=ready-%)'
+
+# The longest come first.
+run:
+	@$(TOGETHER) $(addprefix run-,spring java python deployments faults node rust c docs cli checker languages)
+
+test: ready
+	@$(MAKE) --no-print-directory run
+
+# One at a time, since these load the machine on purpose. A failure does not stop the rest.
+LONG := $(PARTS:%=long-%) check-long mutants long-faults test-failover soak test-matrix
+test-long: ready
+	@JOBS=1 $(TOGETHER) $(LONG)
+
+exits: ready
+	@JOBS=1 $(TOGETHER) $(addprefix exits-,$(LANGUAGES) cli)
+
+lint: $(LINTERS) | need-cargo
+	@$(TOGETHER) 'lint-rust lint-c' 'lint-python lint-node lint-bench lint-tools audit' 'lint-java lint-spring'
+
+install-test: shared-set-up
+	@$(call each-part,install-test)
 
 clean:
 	rm -rf $(BUILD) $(INSTALLED) $(DIST) $(CARGO_TARGET_DIR)

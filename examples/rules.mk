@@ -1,4 +1,4 @@
 .PHONY: demo
 
-demo: testbed build-rust build-c build-python build-node build-java
+demo: installed
 	@$(ONELOCK_TESTBED) single --run $(VENV)/bin/python examples/demo/demo.py

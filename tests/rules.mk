@@ -1,31 +1,61 @@
-.PHONY: build-rust test-rust test-languages soak-rust check-long mutants
+.PHONY: $(addsuffix -rust,build ready run test exits long soak) ready-checker run-checker check-long mutants
+.PHONY: ready-languages run-languages test-languages
 
-RUST_TEST := cargo test --quiet -p onelock-tests
+RUST_TEST := $(CARGO_TEST) -p onelock-tests --no-fail-fast
 # These tests mostly wait, so more of them run at once than there are cores.
 SIDE_BY_SIDE := --test-threads 6
 
+# Copied only when it changed, and then renamed into place, because a running test may be using it.
 build-rust: | need-cargo
 	$(CARGO_BUILD) -p onelock-tests --bin worker-rust
 	@mkdir -p $(BUILD)/bin
-	install $(OUT)/worker-rust $(BUILD)/bin/worker-rust
+	@worker=$(BUILD)/bin/worker-rust; cmp -s $(OUT)/worker-rust $$worker || \
+		{ cp $(OUT)/worker-rust $$worker.$$$$ && mv $$worker.$$$$ $$worker; }
 
-test-rust: | need-cargo need-redis-server
-	cargo test --quiet -p onelock
-	$(RUST_TEST) --lib --test engine --test hosts --test checker -- $(SIDE_BY_SIDE)
+# One command builds all test programs, so that cargo can keep every core busy.
+ready-rust: installed-rust | need-redis-server
+	$(RUST_TEST) --no-run
+	$(CARGO_TEST) -p onelock --no-run
+
+run-rust:
+	$(CARGO_TEST) -p onelock
+	$(RUST_TEST) --lib --test engine --test hosts -- $(SIDE_BY_SIDE)
 	for kind in single sentinel cluster tls; do \
 		ONELOCK_DEPLOYMENT=$$kind $(RUST_TEST) --test behaviour -- $(SIDE_BY_SIDE); \
 	done
 
-test-languages: build-rust build-c build-python build-node build-java | need-redis-server
-	$(RUST_TEST) --test engine -- --include-ignored languages::
+test-rust: ready-rust ready-checker
+	@$(MAKE) --no-print-directory run-rust run-checker
+
+exits-rust: ready-rust
+	ONELOCK_REPEATS=$(REPEATS) $(RUST_TEST) --test hosts -- fork:: exit:: --test-threads 8
+
+long-rust: exits-rust
+	ONELOCK_LONG=1 $(RUST_TEST) --test engine --test hosts -- $(SIDE_BY_SIDE)
 
 soak-rust: | need-cargo need-redis-server
 	$(RUST_TEST) --test hosts -- --ignored --show-output
 
+# Both of these run the last release beside today's code.
+ready-checker: release-programs | need-redis-server
+	$(RUST_TEST) --test upgrade --test checker --no-run
+
+run-checker:
+	$(RUST_TEST) --test upgrade --test checker -- $(SIDE_BY_SIDE)
+
 # SEEDS is a range, or the one seed that a failure printed.
 SEEDS ?= 0..1000
-check-long: | need-cargo need-redis-server
+check-long: release-programs | need-redis-server
 	ONELOCK_SEEDS=$(SEEDS) $(RUST_TEST) --test checker -- --nocapture
 
-mutants: | need-cargo need-redis-server need-python3
+mutants: release-programs | need-redis-server need-python3
 	python3 tests/mutants.py
+
+ready-languages: $(LANGUAGES:%=installed-%) | need-redis-server
+	$(RUST_TEST) --test engine --no-run
+
+run-languages:
+	$(RUST_TEST) --test engine -- --include-ignored languages::
+
+test-languages: ready-languages
+	@$(MAKE) --no-print-directory run-languages

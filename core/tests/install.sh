@@ -11,9 +11,9 @@ take_a_lock() {
     cd "$folder/$1"
     shift
     "$@"
-    # With the checkout's versions and profile, its compiled dependencies serve here too.
+    # With the checkout's versions, the dependencies that other installs have compiled serve here too.
     cp "$ONELOCK/Cargo.lock" .
-    sed -n '/^\[profile.dev\]/,/^\[profile.release\]/p' "$ONELOCK/Cargo.toml" >>Cargo.toml
+    sed -n '/^\[profile.release\]/,$p' "$ONELOCK/Cargo.toml" >>Cargo.toml
     cat >src/main.rs <<'RUST'
 fn main() -> onelock::Result<()> {
     let locks = onelock::blocking::Client::new(&std::env::var("ONELOCK_URL").unwrap())?;
@@ -22,7 +22,7 @@ fn main() -> onelock::Result<()> {
     lease.release()
 }
 RUST
-    "$ONELOCK_TESTBED" single --run cargo run --quiet
+    "$ONELOCK_TESTBED" single --run cargo run --quiet --release
     echo "took a lock after: $*"
 }
 
