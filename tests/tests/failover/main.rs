@@ -22,6 +22,7 @@ macro_rules! on_each_deployment {
 mod barred_replicas;
 mod claims;
 mod double_grant;
+mod idle_connections;
 mod meter;
 mod pauses;
 mod planned;
