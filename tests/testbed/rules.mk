@@ -2,21 +2,32 @@
 
 # Copied only when it changed, and then renamed into place, because a running test may be using it.
 testbed: | need-cargo need-redis-server
-	cargo build --quiet -p onelock-testbed
+	cargo build --quiet $(SAME_FEATURES) -p onelock-testbed
 	@mkdir -p $(BUILD)/bin
 	@cmp -s $(CARGO_TARGET_DIR)/debug/onelock-testbed $(ONELOCK_TESTBED) || { \
 		cp $(CARGO_TARGET_DIR)/debug/onelock-testbed $(ONELOCK_TESTBED).$$$$ && mv $(ONELOCK_TESTBED).$$$$ $(ONELOCK_TESTBED); }
 
-.PHONY: test-deployments test-failover test-matrix faults faults-short
+.PHONY: ready-deployments run-deployments test-deployments long-deployments test-failover test-matrix
+
+DEPLOYMENT_TESTS = $(CARGO_TEST) -p onelock-tests --test deployments --test failover
+FAILOVER_TESTS = $(CARGO_TEST) -p onelock-tests --test failover
+
+ready-deployments: | need-cargo need-redis-server
+	$(DEPLOYMENT_TESTS) --no-run
 
 # These tests mostly wait for servers, so more of them run at once than there are cores.
-test-deployments: | need-cargo need-redis-server
-	cargo test -p onelock-tests --no-fail-fast --test deployments --test failover -- --test-threads 6
+run-deployments:
+	$(DEPLOYMENT_TESTS) --no-fail-fast -- --test-threads 8
+
+test-deployments: ready-deployments
+	$(MAKE) --no-print-directory run-deployments
+
+long-deployments: test-failover
 
 # The double-grant comparison in full, then the pauses one at a time. Lines that start `measured:` give the figures.
-test-failover: | need-cargo need-redis-server
-	ONELOCK_RUNS=20 cargo test -p onelock-tests --test failover -- --nocapture double_grant
-	cargo test -p onelock-tests --test failover -- --nocapture --test-threads 1 pauses
+test-failover: ready-deployments
+	ONELOCK_RUNS=20 $(FAILOVER_TESTS) -- --nocapture double_grant
+	$(FAILOVER_TESTS) -- --nocapture --test-threads 1 pauses
 
 MATRIX ?= redis-server-6.2 redis-server-7.4 redis-server-8 valkey-server-9
 
@@ -29,15 +40,50 @@ test-matrix: $(MATRIX:%=$(BUILD)/servers/%/bin/redis-server) | need-cargo
 	@for server in $^; do for deployment in single sentinel cluster tls; do \
 		echo "$$($$server --version | cut -d' ' -f1-3), $$deployment"; \
 		ONELOCK_REDIS_SERVER=$$server ONELOCK_DEPLOYMENT=$$deployment \
-			cargo test --quiet -p onelock-tests --test behaviour -- --test-threads 6; \
+			$(CARGO_TEST) -p onelock-tests --test behaviour -- --test-threads 6; \
 	done; done
 
-SEED ?= 1
-FAULT_LANGUAGES ?= rust c python node java
-FAULTS := $(CARGO_TARGET_DIR)/debug/faults
+.PHONY: fault-runner ready-faults run-faults faults-short long-faults faults failovers faults-release
 
-faults: FAULT_PLAN := 200 100000
-faults-short: FAULT_PLAN := 10 2000
-faults faults-short: $(FAULT_LANGUAGES:%=build-%) | need-redis-server
-	cargo build --quiet -p onelock-tests --bin faults
-	$(FAULTS) $(SEED) $(FAULT_PLAN) $(FAULT_LANGUAGES:%=$(BUILD)/bin/worker-%)
+SEED ?= 1
+# How many faults Sentinel and Cluster each suffer in `make faults`, and how many failovers `make failovers` makes.
+FAULTS ?= 200
+FAILOVERS ?= 50
+# The languages that contend beside Rust.
+FAULT_LANGUAGES ?= c python node java
+FAULT_RUNNER := $(BUILD)/bin/faults
+FAULT_WORKERS := $(addprefix $(BUILD)/bin/worker-,rust $(FAULT_LANGUAGES))
+JUDGE_TESTS = $(CARGO_TEST) -p onelock-tests --bin faults
+
+fault-runner: | need-cargo need-redis-server
+	$(CARGO_BUILD) --quiet -p onelock-tests --bin faults
+	@mkdir -p $(BUILD)/bin
+	install -C $(OUT)/faults $(FAULT_RUNNER)
+
+ready-faults: fault-runner build-rust $(FAULT_LANGUAGES:%=installed-%)
+	$(JUDGE_TESTS) --no-run
+
+run-faults:
+	$(JUDGE_TESTS)
+	$(FAULT_RUNNER) $(SEED) 12 2 $(FAULT_WORKERS)
+
+faults-short: ready-faults
+	$(MAKE) --no-print-directory run-faults
+
+long-faults: faults failovers faults-release
+
+faults: ready-faults
+	$(FAULT_RUNNER) $(SEED) $(FAULTS) 0 $(FAULT_WORKERS)
+
+failovers: fault-runner build-rust
+	$(FAULT_RUNNER) $(SEED) 0 $(FAILOVERS) $(BUILD)/bin/worker-rust
+
+# The same run on the engine of 0.1.0 must find what that release is known to get wrong, or it has lost its teeth.
+RELEASE_PROBLEMS := 'second holder' 'grant lost by Redis' 'doubled tick' 'released lock blocks' 'needless failure' \
+	'unsafe grant'
+faults-release: fault-runner release-programs
+	! $(FAULT_RUNNER) $(SEED) 40 5 $(ONELOCK_RELEASE_BIN)/worker-rust | tee $(BUILD)/faults-release.log
+	@for problem in $(RELEASE_PROBLEMS); do \
+		grep -q "^problem: $$problem," $(BUILD)/faults-release.log || { echo "the run found no $$problem" >&2; exit 1; }; \
+	done
+	@echo "As expected, the run found the faults of $(RELEASE_VERSION)."

@@ -1,5 +1,11 @@
 //! The Rust worker for the demo, the tests across languages and the fault runs.
 
+mod rust {
+    pub mod jobs;
+    pub mod keep;
+    mod report;
+}
+
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,7 +21,9 @@ type Result = std::result::Result<(), Box<dyn Error>>;
 
 const USAGE: &str = "usage: worker-rust counter URL NAME FILE ROUNDS lock|nolock
        worker-rust hold URL NAME TTL_MS
-       worker-rust contend URL NAME TTL_MS HOLD_MS";
+       worker-rust contend URL NAME TTL_MS HOLD_MS
+       worker-rust keep URL PREFIX
+       worker-rust jobs URL PREFIX PAUSE_MS";
 
 fn main() -> Result {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -26,11 +34,24 @@ fn main() -> Result {
         }
         ["hold", url, name, ttl] => hold(&Client::new(url)?, name, millis(ttl)?),
         ["contend", url, name, ttl, hold] => contend(&Client::new(url)?, name, millis(ttl)?, millis(hold)?),
+        ["keep", url, prefix] => {
+            rust::keep::run(&Client::new(url)?, prefix, input_has_closed());
+            Ok(())
+        }
+        ["jobs", url, prefix, pause] => {
+            Ok(rust::jobs::run(&Client::new(url)?, prefix, millis(pause)?, input_has_closed())?)
+        }
         _ => {
             eprintln!("{USAGE}");
             std::process::exit(2)
         }
     }
+}
+
+/// Gives a test for the end of the input, which is the signal to stop.
+fn input_has_closed() -> impl Fn() -> bool {
+    let reader = thread::spawn(|| io::stdin().read_to_end(&mut Vec::new()));
+    move || reader.is_finished()
 }
 
 fn counter(locks: &Client, name: &str, path: &str, rounds: u32, locked: bool) -> Result {
@@ -58,9 +79,9 @@ fn hold(locks: &Client, name: &str, ttl: Duration) -> Result {
 
 fn contend(locks: &Client, name: &str, ttl: Duration, hold: Duration) -> Result {
     let options = LockOptions::new().ttl(ttl).wait(Duration::from_secs(2));
-    let stdin = thread::spawn(|| io::stdin().read_to_end(&mut Vec::new()));
+    let stopped = input_has_closed();
     println!("ready");
-    while !stdin.is_finished() {
+    while !stopped() {
         let round = locks.acquire(name, &options).and_then(|lease| {
             let start = now();
             if lease.held() {

@@ -3,10 +3,16 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use onelock_testbed::{Deployment, Kind, Migration, Server, wait_for, wait_until};
+use onelock_testbed::{Migration, Server, wait_until};
 use onelock_tests::history::now;
 
-use crate::run::{DOWN_AFTER, QUICK, Run, SLOT};
+use crate::failover::Shard;
+use crate::judge::Harm;
+use crate::run::{DOWN_AFTER, Run, SLOT};
+use crate::worker::{IDLE, QUICK};
+
+/// Longer than a client's timeout, so that a call which cannot cope has the time to fail.
+const PAST_THE_TIMEOUT: Duration = Duration::from_secs(6);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -15,60 +21,54 @@ pub enum Fault {
     SilenceWorker,
     HalfOpenWorker,
     DropConnections,
+    LoseIdleConnections,
     FlushScripts,
+    FillClients,
+    FillMemory,
     PausePrimary,
     KillPrimary,
     FreezePrimary,
     IsolatePrimary,
     CutThenKillPrimary,
+    /// One replica may not be promoted, and the other is cut off.
+    BarCutThenKillPrimary,
     PlannedFailover,
+    ForcedFailover,
+    RollingRestart,
     KillReplica,
     FreezeReplica,
     CutReplica,
+    SlowReplica,
     KillSentinel,
     MoveSlot,
 }
 
 use Fault::*;
 
-/// Endless faults in shuffled rounds. Each round begins with the hardest, so that a short schedule has it too.
-pub fn schedule(kind: Kind, mut random: fastrand::Rng) -> impl Iterator<Item = Fault> {
-    let replicated =
-        [CutThenKillPrimary, KillPrimary, FreezePrimary, PlannedFailover, KillReplica, FreezeReplica, CutReplica];
-    let mut round = match kind {
-        Kind::Sentinel => [&replicated[..], &[IsolatePrimary, KillSentinel]].concat(),
-        Kind::Cluster => [&replicated[..], &[MoveSlot, MoveSlot]].concat(),
-        _ => vec![SilenceWorker, HalfOpenWorker],
-    };
-    round.extend([KillWorker, FreezeWorker, DropConnections, FlushScripts, PausePrimary]);
-    let rounds = std::iter::repeat_with(move || {
-        random.shuffle(&mut round[1..]);
-        round.clone()
-    });
-    rounds.flatten()
-}
-
 impl Fault {
+    pub fn harm(self) -> Harm {
+        match self {
+            KillWorker | FreezeWorker | DropConnections | LoseIdleConnections | FlushScripts | SlowReplica
+            | KillSentinel => Harm::None,
+            SilenceWorker | HalfOpenWorker | FillClients | FillMemory | PausePrimary | PlannedFailover
+            | ForcedFailover | RollingRestart | KillReplica | FreezeReplica | CutReplica | MoveSlot => Harm::Calls,
+            KillPrimary | FreezePrimary | IsolatePrimary | CutThenKillPrimary | BarCutThenKillPrimary => Harm::Outage,
+        }
+    }
+
     pub fn apply(self, run: &mut Run) {
         // Every choice is drawn for every fault, so that a seed gives the same run whatever the servers elect.
         let span = Duration::from_millis(run.random.u64(100..3000));
-        let (pick, index) = (run.random.usize(..6), run.random.usize(..run.workers.len()));
+        let (pick, index) = (run.random.usize(..6), run.random.usize(..run.contenders.len()));
         let deployment = &run.deployment;
-        let primary = deployment.primary_for(SLOT);
-        let replicas = deployment.replicas_of(primary);
-        let replica = || replicas[pick % replicas.len()];
-        let replace = |harm: fn(&Server), mend: fn(&Server)| {
-            harm(primary);
-            let successor = await_successor(deployment, &replicas);
-            mend(primary);
-            demote(deployment, primary, successor, span);
-        };
+        let shard = Shard::of(deployment);
+        let (primary, replica) = (shard.primary, || shard.replicas[pick % shard.replicas.len()]);
         match self {
-            KillWorker => run.workers[index].replace(&run.reports),
+            KillWorker => run.contenders[index].replace(&run.reports),
             FreezeWorker => {
-                run.workers[index].process.freeze();
+                run.contenders[index].process.freeze();
                 sleep(span);
-                run.workers[index].process.thaw();
+                run.contenders[index].process.thaw();
             }
             SilenceWorker => {
                 run.proxies[index].silence(true);
@@ -77,34 +77,36 @@ impl Fault {
             }
             HalfOpenWorker => run.proxies[index].stall(),
             DropConnections => primary.run(&["CLIENT", "KILL", "USER", "default"]),
+            LoseIdleConnections => lose_idle_connections(run),
             FlushScripts => primary.run(&["SCRIPT", "FLUSH"]),
+            FillClients => lower_limit(primary, "maxclients", span),
+            FillMemory => lower_limit(primary, "maxmemory", span),
             PausePrimary => during(primary, Server::freeze, span.min(DOWN_AFTER / 3), Server::thaw),
-            KillPrimary => replace(Server::kill, Server::restart),
-            FreezePrimary => replace(Server::freeze, Server::thaw),
-            IsolatePrimary => replace(Server::isolate, Server::mend_replication),
-            CutThenKillPrimary => {
-                replicas.iter().for_each(|replica| replica.cut_replication());
-                // The history can miss a grant that the failover loses, because its holder is told so soon.
-                sleep(Duration::from_secs(3));
-                let moment = now();
-                sleep(Duration::from_millis(500) + span / 4);
-                if run.reports.granted_since(QUICK, moment) {
-                    run.problems.push("a lock was granted while no replica could acknowledge it".into());
-                }
-                replace(Server::kill, Server::restart);
+            KillPrimary => shard.replace(Server::kill, Server::restart),
+            FreezePrimary => shard.replace(Server::freeze, Server::thaw),
+            IsolatePrimary => shard.replace(Server::isolate, Server::mend_replication),
+            CutThenKillPrimary => cut_then_kill(run, &shard, &shard.replicas, span),
+            BarCutThenKillPrimary => {
+                shard.bar(shard.replicas[0], true);
+                cut_then_kill(run, &shard, &shard.replicas[1..], span);
+                shard.bar(shard.replicas[0], false);
             }
-            PlannedFailover => {
-                deployment.fail_over(primary);
-                demote(deployment, primary, await_successor(deployment, &replicas), span);
-            }
+            PlannedFailover => shard.fail_over(),
+            ForcedFailover => shard.force(replica(), if pick < 4 { "FORCE" } else { "TAKEOVER" }),
+            RollingRestart => shard.restart_in_turn(span),
             KillReplica => during(replica(), Server::kill, span, Server::restart),
             FreezeReplica => during(replica(), Server::freeze, span, Server::thaw),
             CutReplica => during(replica(), Server::cut_replication, span, Server::mend_replication),
+            SlowReplica => {
+                primary.slow_replica(replica(), Duration::from_millis(400));
+                sleep(PAST_THE_TIMEOUT);
+                primary.slow_replica(replica(), Duration::ZERO);
+            }
             KillSentinel => during(&deployment.sentinels()[pick % 3], Server::kill, span, Server::revive),
             MoveSlot => {
                 let migration = Migration::begin(deployment, SLOT);
                 sleep(span / 4);
-                migration.move_key(run.workers[index].lane.name);
+                migration.move_key(run.contenders[index].lock);
                 sleep(span / 4);
                 migration.finish();
             }
@@ -118,22 +120,32 @@ fn during(server: &Server, harm: fn(&Server), span: Duration, mend: fn(&Server))
     mend(server);
 }
 
-/// Waits until one of `replicas` has been promoted and the others follow it.
-fn await_successor<'a>(deployment: &Deployment, replicas: &[&'a Server]) -> &'a Server {
-    deployment.await_promotion(replicas);
-    replicas.iter().for_each(|replica| replica.mend_replication());
-    wait_for("the failover to end", || {
-        let elected = deployment.primaries();
-        let new = replicas.iter().copied().find(|replica| elected.iter().any(|new| new.port() == replica.port()))?;
-        replicas.iter().all(|other| other.port() == new.port() || other.follows(new)).then_some(new)
-    })
+/// Leaves the server with no room for `span`. Its eviction policy is the default, `noeviction`.
+fn lower_limit(server: &Server, limit: &str, span: Duration) {
+    let (_, before): (String, String) = server.query(&["CONFIG", "GET", limit]);
+    server.run(&["CONFIG", "SET", limit, "1"]);
+    sleep(span);
+    server.run(&["CONFIG", "SET", limit, &before]);
 }
 
-/// Lets `old` believe for `span` that it is still the primary. The Sentinels would take up to 20 s to tell it.
-fn demote(deployment: &Deployment, old: &Server, successor: &Server, span: Duration) {
-    if deployment.kind() == Kind::Sentinel {
-        sleep(span);
-        old.run(&["REPLICAOF", &successor.address().ip().to_string(), &successor.port().to_string()]);
+/// Strikes in the middle of the idle worker's pause, and lasts until that worker has had an answer.
+fn lose_idle_connections(run: &Run) {
+    let idle = Duration::from_secs(2);
+    wait_until("the idle worker to pause", || !run.reports.served_since(IDLE, now() - 3 * idle.as_nanos() as u64 / 2));
+    let servers = run.deployment.servers().iter().chain(run.deployment.sentinels());
+    let lost: usize = servers.map(|server| server.lose_idle_connections(idle)).sum();
+    println!("{}: lost {lost} idle connections", run.stage);
+    run.await_service([IDLE]);
+}
+
+fn cut_then_kill(run: &Run, shard: &Shard, cut: &[&Server], span: Duration) {
+    cut.iter().for_each(|replica| replica.cut_replication());
+    // The history can miss a grant that the failover loses, because its holder is told so soon.
+    sleep(Duration::from_secs(3));
+    let moment = now();
+    sleep(Duration::from_millis(500) + span / 4);
+    if run.reports.served_since(QUICK, moment) {
+        run.reports.complain("unsafe grant", format!("no replica that could be promoted had a grant after {moment}"));
     }
-    wait_until("the old primary to step down", || !old.is_primary());
+    shard.replace(Server::kill, Server::restart);
 }

@@ -1,35 +1,42 @@
-//! Workers in each language contend for locks while a seeded schedule of faults runs. The history judges the result.
+//! Workers contend for locks and ticks while a seeded schedule of faults runs, and their reports are judged.
 
+mod failover;
 mod fault;
+mod judge;
+mod reports;
 mod restart;
 mod run;
+mod schedule;
 mod worker;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread;
 
-use onelock_testbed::Kind;
-use run::Run;
+use run::{Run, Verdict};
 
-const USAGE: &str = "usage: faults SEED FAULTS GRANTS WORKER_PROGRAM...";
+const USAGE: &str = "\
+usage: faults SEED FAULTS FAILOVERS RUST_WORKER [OTHER_WORKER...]
 
-/// The deployments in turn, with their replicas for each primary and their share of the faults in tenths.
-/// The last goes on with further faults until the run has enough grants.
-const STAGES: [(Kind, usize, usize); 4] =
-    [(Kind::Sentinel, 1, 2), (Kind::Sentinel, 2, 2), (Kind::Cluster, 1, 4), (Kind::Single, 0, 2)];
+Sentinel and Cluster each suffer FAULTS faults, and a single server half as many. FAILOVERS more planned failovers go
+to Sentinels with two replicas. The deployments run side by side.";
+
+/// How many problems of each kind are printed.
+const EXAMPLES: usize = 5;
 
 struct Plan {
     seed: u64,
     faults: usize,
-    grants: usize,
+    failovers: usize,
     programs: Vec<PathBuf>,
 }
 
 fn parse(args: &[String]) -> Option<Plan> {
-    let [seed, faults, grants, programs @ ..] = args else { return None };
+    let [seed, faults, failovers, programs @ ..] = args else { return None };
     let programs: Vec<PathBuf> = programs.iter().map(Into::into).collect();
-    let plan = Plan { seed: seed.parse().ok()?, faults: faults.parse().ok()?, grants: grants.parse().ok()?, programs };
-    (!plan.programs.is_empty()).then_some(plan)
+    let (seed, faults, failovers) = (seed.parse().ok()?, faults.parse().ok()?, failovers.parse().ok()?);
+    (!programs.is_empty()).then_some(Plan { seed, faults, failovers, programs })
 }
 
 fn main() -> ExitCode {
@@ -37,26 +44,28 @@ fn main() -> ExitCode {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
-    let mut random = fastrand::Rng::with_seed(plan.seed);
-    let (mut faults, mut grants, mut problems) = (0, 0, Vec::new());
-    for (kind, replicas, tenths) in STAGES {
-        println!("{kind:?}, replicas for each primary: {replicas}");
-        let (share, wanted) = ((plan.faults * tenths).div_ceil(10), if kind == Kind::Single { plan.grants } else { 0 });
-        let mut run = Run::start(kind, replicas, &plan.programs, random.fork());
-        for (done, fault) in fault::schedule(kind, random.fork()).enumerate() {
-            if done >= share && grants + run.reports.history.grants() >= wanted {
-                break;
-            }
-            run.suffer(fault);
-            faults += 1;
-        }
-        let verdict = run.finish();
-        grants += verdict.grants;
-        problems.extend(verdict.problems);
-    }
-    problems.extend(restart::check(&plan.programs));
+    let stages = schedule::stages(plan.seed, plan.faults, plan.failovers);
+    let verdicts: Vec<Verdict> = thread::scope(|scope| {
+        let runs: Vec<_> = stages.iter().map(|stage| scope.spawn(|| Run::play(stage, &plan.programs))).collect();
+        runs.into_iter().map(|run| run.join().expect("a deployment and its workers should start")).collect()
+    });
 
-    problems.iter().take(20).for_each(|problem| println!("{problem}"));
-    println!("seed {}: {faults} faults, {grants} grants, {} problems", plan.seed, problems.len());
+    let mut problems = BTreeMap::<&str, Vec<String>>::new();
+    for (stage, verdict) in stages.iter().zip(&verdicts) {
+        println!("{stage}: {}", verdict.summary);
+        for (kind, details) in &verdict.problems {
+            problems.entry(kind).or_default().push(format!("{stage}: {details}"));
+        }
+    }
+    if plan.faults > 0 {
+        for details in restart::check(&plan.programs) {
+            problems.entry("holder not told").or_default().push(details);
+        }
+    }
+    for (kind, cases) in &problems {
+        println!("problem: {kind}, {} times", cases.len());
+        cases.iter().take(EXAMPLES).for_each(|case| println!("  {case}"));
+    }
+    println!("seed {}: {} problems", plan.seed, problems.values().map(Vec::len).sum::<usize>());
     if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,3 +1,7 @@
+//! One deployment with its workers, from the first fault to the verdict.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
@@ -8,95 +12,111 @@ use onelock_tests::history::{leftovers, now};
 use onelock_tests::proxy::Proxy;
 
 use crate::fault::Fault;
-use crate::worker::{Lane, Reports, Worker};
+use crate::judge::{Episode, Harm};
+use crate::reports::{Problem, Reports};
+use crate::schedule::Stage;
+use crate::worker::{CONTENDED, IDLE, OBSERVED, QUICK, Worker};
 
 /// The locks share a slot, so that each fault hits all of them.
 pub const SLOT: &str = "faults";
-pub const QUICK: &str = "{faults}quick";
 pub const DOWN_AFTER: Duration = Duration::from_secs(2);
-const GRANTS_BETWEEN_FAULTS: usize = 200;
+/// How long a client may take to notice a new replica. The guarantee does not cover a failover within that time.
+pub const NOTICING_A_REPLICA: Duration = Duration::from_secs(3);
 
-/// The quick lane makes most of the grants. The others are held while faults strike, so that a second holder shows:
-/// one lives on its renewals, and one is held for as long as a failover takes.
-static LANES: [Lane; 3] = [
-    Lane { name: QUICK, ttl_ms: 2000, hold_ms: 1 },
-    Lane { name: "{faults}renewed", ttl_ms: 600, hold_ms: 900 },
-    Lane { name: "{faults}long", ttl_ms: 8000, hold_ms: 4000 },
-];
-
-/// One deployment, with a worker for each program on each lane.
-pub struct Run {
-    pub workers: Vec<Worker>,
-    /// On a single server, each worker's own way to it.
+pub struct Run<'a> {
+    pub stage: &'a Stage,
+    /// The workers in `contend` mode, which faults may hit.
+    pub contenders: Vec<Worker>,
+    /// The workers whose every call is judged. They are never killed, so that each of their releases is known.
+    observed: Vec<Worker>,
+    /// On a single server, each contender's own way to it.
     pub proxies: Vec<Proxy>,
     pub deployment: Deployment,
     pub reports: Arc<Reports>,
     pub random: fastrand::Rng,
-    pub problems: Vec<String>,
 }
 
 pub struct Verdict {
-    pub grants: usize,
-    pub problems: Vec<String>,
+    pub summary: String,
+    pub problems: Vec<Problem>,
 }
 
-impl Run {
-    pub fn start(kind: Kind, replicas: usize, programs: &[PathBuf], random: fastrand::Rng) -> Self {
-        let deployment =
-            Deployment::start_with(kind, &Config { replicas, down_after: DOWN_AFTER, ..Config::default() });
-        let mut run = Self {
-            workers: Vec::new(),
-            proxies: Vec::new(),
-            deployment,
-            reports: Arc::default(),
-            random,
-            problems: Vec::new(),
-        };
-        for lane in &LANES {
-            for program in programs {
-                run.proxies.extend((kind == Kind::Single).then(|| Proxy::start(run.deployment.primary().port())));
-                let url = run.proxies.last().map_or_else(|| run.deployment.url(), Proxy::url);
-                run.workers.push(Worker::start(program, &url, lane, &run.reports));
-            }
+impl<'a> Run<'a> {
+    /// The first of `programs` is the Rust worker.
+    pub fn play(stage: &'a Stage, programs: &[PathBuf]) -> Verdict {
+        let mut run = Self::start(stage, programs);
+        let played = catch_unwind(AssertUnwindSafe(|| {
+            run.await_everyone();
+            stage.faults.iter().for_each(|&fault| run.suffer(fault));
+            run.finish();
+        }));
+        if let Err(panic) = played {
+            // The reports so far are still judged, but for blocks: the workers' last releases are not known.
+            run.reports.facts().blocks.clear();
+            run.reports.complain("stuck", panic.downcast_ref::<String>().cloned().unwrap_or_default());
         }
-        run.await_everyone();
-        run
+        Verdict { summary: run.summary(), problems: run.reports.problems() }
     }
 
-    /// Applies a fault, mends it, and waits until grants flow again.
-    pub fn suffer(&mut self, fault: Fault) {
-        let started = Instant::now();
-        let before = self.reports.history.grants();
+    fn start(stage: &'a Stage, programs: &[PathBuf]) -> Self {
+        let config = Config { replicas: stage.replicas, relayed: true, down_after: DOWN_AFTER, ..Config::default() };
+        let deployment = Deployment::start_with(stage.kind, &config);
+        let (url, reports) = (deployment.url(), Arc::<Reports>::default());
+        let (mut contenders, mut proxies) = (Vec::new(), Vec::new());
+        // Every language is on the quick lane. On the others they take turns, from one deployment to the next.
+        let mut programs_in_turn = programs.iter().cycle().skip(stage.number);
+        for lane in &CONTENDED {
+            let count = if lane.lock == QUICK { programs.len().max(3) } else { 2 };
+            for program in programs_in_turn.by_ref().take(count) {
+                proxies.extend((stage.kind == Kind::Single).then(|| Proxy::start(deployment.primary().port())));
+                let url = proxies.last().map_or_else(|| url.clone(), Proxy::url);
+                contenders.push(Worker::start(program, &url, lane, &reports));
+            }
+        }
+        let lanes = OBSERVED.iter().flat_map(|(lane, count)| std::iter::repeat_n(lane, *count));
+        let observed = lanes.map(|lane| Worker::start(&programs[0], &url, lane, &reports)).collect();
+        Self { stage, contenders, observed, proxies, deployment, reports, random: fastrand::Rng::with_seed(stage.seed) }
+    }
+
+    /// Applies a fault, mends it, and waits until the workers are served again.
+    fn suffer(&mut self, fault: Fault) {
+        let (started, start) = (Instant::now(), now());
+        let episode = Episode { name: format!("{fault:?}"), harm: fault.harm(), start, end: u64::MAX };
+        self.reports.facts().episodes.push(episode);
         fault.apply(self);
         self.deployment.settle();
-        self.await_grants([QUICK]);
-        wait_until("grants to flow", || self.reports.history.grants() >= before + GRANTS_BETWEEN_FAULTS);
-        println!("  {fault:?}: {:.1?}, {} grants so far", started.elapsed(), self.reports.history.grants());
+        self.reports.facts().episodes.last_mut().expect("this fault").end = now();
+        let settled = Instant::now();
+
+        // A call that begins now thus ends before the next fault, which cannot excuse it.
+        let busy = self.observed.iter().filter(|worker| worker.lock != IDLE);
+        self.await_service(busy.map(|worker| &*worker.label).chain([QUICK]));
+        let may_have_new_replica = fault.harm() != Harm::None && self.stage.replicas > 0;
+        let rest = if may_have_new_replica { NOTICING_A_REPLICA } else { Duration::from_secs(1) };
+        thread::sleep(rest.saturating_sub(settled.elapsed()));
+        println!("{}: {fault:?} at {start} took {:.1?}", self.stage, started.elapsed());
     }
 
     /// A lock that is stranded, or a client that is stuck, fails here.
-    fn await_grants<'a>(&self, locks_or_workers: impl IntoIterator<Item = &'a str>) {
+    pub fn await_service<'k>(&self, locks_or_workers: impl IntoIterator<Item = &'k str>) {
         let moment = now();
         for key in locks_or_workers {
-            wait_until(&format!("a grant for {key}"), || self.reports.granted_since(key, moment));
+            wait_until(&format!("{key} to be served"), || self.reports.served_since(key, moment));
         }
     }
 
     fn await_everyone(&self) {
-        let quick = self.workers.iter().filter(|worker| worker.lane.name == QUICK);
-        self.await_grants(quick.map(|worker| &*worker.label).chain(LANES.iter().map(|lane| lane.name)));
+        let quick = self.contenders.iter().filter(|worker| worker.lock == QUICK);
+        let workers = quick.chain(&self.observed).map(|worker| &*worker.label);
+        self.await_service(workers.chain(CONTENDED.iter().map(|lane| lane.lock)));
     }
 
-    /// Stops the workers and judges the run.
-    pub fn finish(mut self) -> Verdict {
+    fn finish(&mut self) {
         self.await_everyone();
-        self.workers.iter_mut().for_each(Worker::ask_to_stop);
-        let mut problems = std::mem::take(&mut self.problems);
-        problems.extend(self.workers.drain(..).filter_map(Worker::join));
-        problems.extend(self.reports.history.violations());
-        problems.extend(self.stranded());
-        println!("  errors that workers met: {:?}", self.reports.errors.lock().unwrap());
-        Verdict { grants: self.reports.history.grants(), problems }
+        let mut workers: Vec<Worker> = self.contenders.drain(..).chain(self.observed.drain(..)).collect();
+        workers.iter_mut().for_each(Worker::ask_to_stop);
+        workers.into_iter().for_each(Worker::join);
+        self.stranded().into_iter().for_each(|key| self.reports.complain("left in Redis", key));
     }
 
     /// Every lane has been granted since the last fault and every worker has released, so only a waiter that gave up
@@ -112,5 +132,20 @@ impl Run {
             }
             thread::sleep(Duration::from_millis(100));
         }
+    }
+
+    fn summary(&self) -> String {
+        let facts = self.reports.facts();
+        let mut excused = BTreeMap::<&str, usize>::new();
+        for fault in facts.failed_calls.iter().filter_map(|call| facts.excuse(call)) {
+            *excused.entry(&fault.name).or_default() += 1;
+        }
+        format!(
+            "{} faults, {} grants, {} ticks; a released lock blocked for {:.1} s at most; calls failed in {excused:?}",
+            facts.episodes.len(),
+            self.reports.history.grants(),
+            facts.ticks.values().map(Vec::len).sum::<usize>(),
+            facts.longest_block(),
+        )
     }
 }

@@ -1,42 +1,53 @@
-use std::collections::BTreeMap;
+//! The worker processes, and what each is told to do.
+
 use std::io::{BufRead, BufReader, Lines};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use onelock_testbed::{Process, wait_for};
-use onelock_tests::history::{History, Interval};
 
-/// A lock, and how the workers use it.
+use crate::reports::Reports;
+
+pub const QUICK: &str = "{faults}quick";
+pub const RENEWED: &str = "{faults}renewed";
+pub const IDLE: &str = "{faults}idle";
+
+/// A lock or a prefix of locks, the workers' mode for it, and that mode's last arguments.
 pub struct Lane {
-    pub name: &'static str,
-    pub ttl_ms: u32,
-    pub hold_ms: u32,
+    pub lock: &'static str,
+    mode: &'static str,
+    args: &'static [&'static str],
 }
 
-/// What all workers of a run have reported.
-#[derive(Default)]
-pub struct Reports {
-    pub history: History,
-    /// When the latest grant began, by lock and by worker.
-    pub latest: Mutex<BTreeMap<String, u64>>,
-    /// How often each error was printed.
-    pub errors: Mutex<BTreeMap<String, usize>>,
-}
+/// The lanes for every language; the arguments are the ttl and the hold in milliseconds. The quick one makes most of
+/// the grants. The others are held while faults strike: one lives on its renewals, and one lasts through a failover.
+pub static CONTENDED: [Lane; 3] = [
+    Lane { lock: QUICK, mode: "contend", args: &["2000", "20"] },
+    Lane { lock: RENEWED, mode: "contend", args: &["600", "900"] },
+    Lane { lock: "{faults}long", mode: "contend", args: &["8000", "4000"] },
+];
 
-/// A process that runs `contend`.
+/// The lanes for the Rust worker, with how many workers each has. A job's argument is the pause between its calls.
+pub static OBSERVED: [(Lane, usize); 3] = [
+    (Lane { lock: "{faults}kept", mode: "keep", args: &[] }, 2),
+    (Lane { lock: "{faults}job", mode: "jobs", args: &["70"] }, 2),
+    (Lane { lock: IDLE, mode: "jobs", args: &["4000"] }, 1),
+];
+
+/// A process on one lane.
 pub struct Worker {
     pub label: String,
-    pub lane: &'static Lane,
+    pub lock: &'static str,
     pub process: Process,
     program: PathBuf,
-    url: String,
+    args: Vec<String>,
     reader: JoinHandle<()>,
 }
 
 /// Starts a worker program, and gives the lines that it prints.
-pub fn spawn(program: &Path, args: &[&str]) -> (Process, Lines<BufReader<ChildStdout>>) {
+pub fn spawn(program: &Path, args: &[impl AsRef<std::ffi::OsStr>]) -> (Process, Lines<BufReader<ChildStdout>>) {
     let mut command = Command::new(program);
     // Each fault makes the workers log warnings, which would bury the report.
     let log = if std::env::var_os("FAULTS_VERBOSE").is_some() { Stdio::inherit() } else { Stdio::null() };
@@ -47,47 +58,35 @@ pub fn spawn(program: &Path, args: &[&str]) -> (Process, Lines<BufReader<ChildSt
 }
 
 impl Worker {
-    pub fn start(program: &Path, url: &str, lane: &'static Lane, reports: &Arc<Reports>) -> Self {
-        let label = format!("{} on {}", program.file_name().unwrap_or_default().display(), lane.name);
-        let (process, lines) =
-            spawn(program, &["contend", url, lane.name, &lane.ttl_ms.to_string(), &lane.hold_ms.to_string()]);
-        let (reports, holder) = (reports.clone(), label.clone());
+    pub fn start(program: &Path, url: &str, lane: &Lane, reports: &Arc<Reports>) -> Self {
+        let args = [lane.mode, url, lane.lock].iter().chain(lane.args).map(ToString::to_string).collect();
+        Self::start_with(program, lane.lock, args, reports)
+    }
+
+    fn start_with(program: &Path, lock: &'static str, args: Vec<String>, reports: &Arc<Reports>) -> Self {
+        let (process, lines) = spawn(program, &args);
+        let label = format!("{} {} on {lock}", program.file_name().unwrap_or_default().display(), process.pid());
+        let (reports, worker) = (reports.clone(), label.clone());
         let reader =
-            thread::spawn(move || lines.map_while(Result::ok).for_each(|line| reports.add(lane, &holder, line)));
-        Self { label, lane, process, program: program.into(), url: url.into(), reader }
+            thread::spawn(move || lines.map_while(Result::ok).for_each(|line| reports.add(&worker, lock, &line)));
+        Self { label, lock, process, program: program.into(), args, reader }
     }
 
     /// Kills the process and starts another.
     pub fn replace(&mut self, reports: &Arc<Reports>) {
         let status = self.process.child().try_wait().expect("a child");
         assert!(status.is_none(), "{} ended by itself: {status:?}", self.label);
-        *self = Self::start(&self.program, &self.url, self.lane, reports);
+        *self = Self::start_with(&self.program, self.lock, self.args.clone(), reports);
     }
 
     pub fn ask_to_stop(&mut self) {
         self.process.child().stdin = None;
     }
 
-    /// Waits for the end, and describes it if it was a bad one.
-    pub fn join(mut self) -> Option<String> {
+    /// Waits for the end, which must be a good one.
+    pub fn join(mut self) {
         let status = wait_for(&format!("{} to exit", self.label), || self.process.child().try_wait().expect("a child"));
         self.reader.join().expect("the reader");
-        (!status.success()).then(|| format!("{} ended with {status}", self.label))
-    }
-}
-
-impl Reports {
-    fn add(&self, lane: &Lane, holder: &str, line: String) {
-        if let Some(interval) = Interval::parse(lane.name, holder, &line) {
-            self.latest.lock().unwrap().extend([lane.name, holder].map(|key| (key.to_owned(), interval.start)));
-            self.history.record(interval);
-        } else if line != "ready" {
-            *self.errors.lock().unwrap().entry(line).or_default() += 1;
-        }
-    }
-
-    /// Whether this lock or worker has had a grant since `moment`.
-    pub fn granted_since(&self, key: &str, moment: u64) -> bool {
-        self.latest.lock().unwrap().get(key).is_some_and(|&start| start > moment)
+        assert!(status.success(), "{} ended with {status}", self.label);
     }
 }
