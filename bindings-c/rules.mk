@@ -1,40 +1,75 @@
-.PHONY: build-c header-c test-c lint-c soak-c dist-c install-test-c
+.PHONY: build-c header-c dist-c installed-c ready-c run-c test-c exits-c long-c soak-c lint-c install-test-c
 
-C_SHARED := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
-C_WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
-C_LINK := -L$(BUILD)/lib -lonelock -Wl,-rpath,$(BUILD)/lib -pthread
-C_TESTS := $(wildcard bindings-c/tests/*.c)
-C_HEADER := cargo run --quiet -p onelock-c --example header
 C_ARCHIVE := $(DIST)/onelock-c-$(VERSION)-$(DIST_TARGET).tar.gz
+# The unpacked archive, with include/ and lib/.
+C_INSTALLED := $(INSTALLED)/c
+C_UNPACKED := $(C_INSTALLED)/include/onelock.h
+C_WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
+C_LINK := -L$(C_INSTALLED)/lib -lonelock -Wl,-rpath,$(C_INSTALLED)/lib -pthread
+C_TESTS := $(wildcard bindings-c/tests/*.c)
+C_SUITES := $(addprefix $(BUILD)/c/tests,-shared -static -asan)
+C_HEADER := cargo run --quiet $(SAME_FEATURES) -p onelock-c --example header
+C_UNIT_TESTS := $(CARGO_TEST) -p onelock-c --lib
 
-# The library is renamed into place, because a running program may have the old one mapped.
 build-c: | need-cargo need-cc
 	$(CARGO_BUILD) -p onelock-c
-	@mkdir -p $(BUILD)/lib $(BUILD)/bin
-	@library=$(BUILD)/lib/libonelock.$(C_SHARED); cmp -s $(OUT)/libonelock_c.$(C_SHARED) $$library || \
-		{ cp $(OUT)/libonelock_c.$(C_SHARED) $$library.$$$$ && mv $$library.$$$$ $$library; }
-	@$(MAKE) --silent $(BUILD)/bin/worker-c
-
-$(BUILD)/bin/worker-c: tests/workers/worker.c include/onelock.h
-	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< -o $@ $(C_LINK)
-
-$(BUILD)/c/tests-asan: C_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-$(BUILD)/c/tests $(BUILD)/c/tests-asan: $(C_TESTS) bindings-c/tests/harness.h include/onelock.h | build-c
-	@mkdir -p $(@D)
-	$(CC) -std=c11 -D_GNU_SOURCE -g $(C_WARNINGS) $(C_SANITIZE) -Iinclude $(C_TESTS) -o $@ $(C_LINK)
 
 header-c: | need-cargo
 	header=$$($(C_HEADER)) && printf '%s\n' "$$header" > include/onelock.h
 
-test-c: testbed $(BUILD)/c/tests $(BUILD)/c/tests-asan
-	cargo test --quiet -p onelock-c --lib
-	$(BUILD)/c/tests
+# Cargo is always asked. What follows is made again only if it changed the library, or the profile is another.
+$(DIST_OUT)/libonelock_c.a: dist-tools | need-cc
+	$(DIST_BUILD) -p onelock-c
+
+$(BUILD)/c/packed-$(DIST_PROFILE):
+	@mkdir -p $(@D) && rm -f $(@D)/packed-* && touch $@
+
+dist-c: $(C_ARCHIVE)
+$(C_ARCHIVE): $(DIST_OUT)/libonelock_c.a include/onelock.h $(wildcard bindings-c/package/*) $(BUILD)/c/packed-$(DIST_PROFILE)
+	bindings-c/package/pack $(VERSION) $(DIST_TARGET) $(DIST_OUT) $@
+
+installed-c: $(BUILD)/bin/worker-c
+$(C_UNPACKED): $(C_ARCHIVE)
+	rm -rf $(C_INSTALLED) && mkdir -p $(C_INSTALLED)
+	tar -xmzf $< -C $(C_INSTALLED) --strip-components=1
+
+$(BUILD)/bin/worker-c: tests/workers/worker.c $(C_UNPACKED)
+	@mkdir -p $(@D)
+	$(CC) -std=c99 -O2 $(C_WARNINGS) -I$(C_INSTALLED)/include $< -o $@ $(C_LINK)
+
+$(BUILD)/c/throw.o: bindings-c/tests/throw.cpp | need-c++
+	@mkdir -p $(@D)
+	$(CXX) -std=c++11 $(C_WARNINGS) -c $< -o $@
+
+$(BUILD)/c/tests-static: C_LINK := $(C_INSTALLED)/lib/libonelock.a -pthread -ldl -lm
+$(BUILD)/c/tests-asan: C_LINK += -fsanitize=address,undefined -fno-sanitize-recover=all
+$(C_SUITES): $(C_TESTS) bindings-c/tests/harness.h $(BUILD)/c/throw.o $(C_UNPACKED)
+	$(CC) -std=c11 -D_GNU_SOURCE -g $(C_WARNINGS) -I$(C_INSTALLED)/include $(filter %.c %.o,$^) -o $@ $(C_LINK) -lstdc++
+
+ready-c: installed-c testbed $(C_SUITES)
+	$(C_UNIT_TESTS) --no-run
+
+# How the library is linked matters only to exits and to unwinding, so the static one runs just those tests.
+run-c:
+	$(C_UNIT_TESTS)
+	$(BUILD)/c/tests-shared
+	$(BUILD)/c/tests-static exit.c unwinding.c
 	CHECKED=1 $(BUILD)/c/tests-asan
 
+test-c: ready-c
+	@$(MAKE) --no-print-directory run-c
+
+exits-c: installed-c testbed $(BUILD)/c/tests-shared $(BUILD)/c/tests-static
+	REPEATS=$(REPEATS) $(BUILD)/c/tests-shared exit.c unwinding.c
+	REPEATS=$(REPEATS) $(BUILD)/c/tests-static exit.c unwinding.c
+
+long-c: exits-c
+	LONG=1 $(BUILD)/c/tests-shared endurance.c
+
 # AddressSanitizer sees the library's allocations but not its accesses, and Valgrind sees both.
-soak-c: testbed $(BUILD)/c/tests | need-valgrind
-	SOAK=1 $(BUILD)/c/tests usage_stays_flat
-	CHECKED=1 valgrind --quiet --fair-sched=yes --error-exitcode=1 $(BUILD)/c/tests
+soak-c: testbed $(BUILD)/c/tests-shared | need-valgrind
+	SOAK=1 $(BUILD)/c/tests-shared usage_stays_flat
+	CHECKED=1 valgrind --quiet --fair-sched=yes --error-exitcode=1 $(BUILD)/c/tests-shared
 
 lint-c: | need-cargo need-cc need-c++ need-cppcheck
 	@$(C_HEADER) | diff -u include/onelock.h - || { echo 'include/onelock.h is out of date; run `make header-c`' >&2; exit 1; }
@@ -42,10 +77,6 @@ lint-c: | need-cargo need-cc need-c++ need-cppcheck
 	$(CXX) -std=c++11 $(C_WARNINGS) -fsyntax-only -x c++ include/onelock.h
 	cppcheck --quiet --error-exitcode=1 --enable=warning,portability,performance --inline-suppr -Iinclude \
 		bindings-c/tests tests/workers/worker.c
-
-dist-c: dist-tools | need-cc
-	$(if $(findstring musl,$(DIST_TARGET)),RUSTFLAGS='-C target-feature=-crt-static') $(DIST_BUILD) -p onelock-c
-	bindings-c/package/pack $(VERSION) $(DIST_TARGET) $(DIST_OUT) $(C_ARCHIVE)
 
 install-test-c: dist-c testbed | need-c++ need-cmake need-pkg-config
 	$(ONELOCK_TESTBED) single --run bindings-c/tests/install/run $(C_ARCHIVE)

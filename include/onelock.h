@@ -10,7 +10,8 @@
  * - Durations are milliseconds. Points in time are milliseconds since the Unix epoch.
  * - Handles may be shared between threads, but must not be freed while another thread uses them.
  * - Structs are filled by the library, and may gain fields at their end.
- * - A callback must return: it may not throw or longjmp. No function is async-signal-safe.
+ * - A callback must return. A C++ exception or pthread_exit that leaves it aborts the process; longjmp is undefined.
+ * - pthread_cancel takes effect only after the call has returned. No function is async-signal-safe.
  */
 
 #ifndef ONELOCK_H
@@ -123,7 +124,7 @@ typedef int (*onelock_work_fn)(const struct onelock_lease *lease, void *user);
 typedef struct onelock_event {
     /**
      * "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected" or
-     * "degraded". More may be added.
+     * "degraded". More may be added. Only languages with a garbage collector have "leaked".
      */
     const char *kind;
     /**
@@ -258,7 +259,7 @@ typedef struct onelock_run {
      */
     int64_t ended_ms;
     /**
-     * "running", "succeeded", "failed" or "lost".
+     * "running", "succeeded", "failed", "lost", or "unknown" if its lease was freed with no release.
      */
     const char *outcome;
     /**
@@ -476,7 +477,7 @@ enum onelock_status onelock_client_options_set_tls_cert_pem(const struct onelock
                                                             const char *key);
 
 /**
- * How many replicas must have a grant; 0 waits for none. Default: worked out from the deployment.
+ * At least this many replicas must have a grant, on top of what the deployment needs; 0 waits for none.
  */
 enum onelock_status onelock_client_options_set_replicas(const struct onelock_client_options *options, int32_t replicas);
 
@@ -569,8 +570,8 @@ enum onelock_status onelock_lease_on_lost(const struct onelock_lease *lease, one
 enum onelock_status onelock_lease_extend(const struct onelock_lease *lease, int64_t ms);
 
 /**
- * Releases the lock. It is ONELOCK_LOST if the lease had been lost, and a second release does nothing.
- * The handle still has to be freed.
+ * Releases the lock, and records the run of a claimed tick as a success. It is ONELOCK_LOST if the lease had been
+ * lost, and a second release does nothing. The handle still has to be freed.
  */
 enum onelock_status onelock_lease_release(const struct onelock_lease *lease);
 
@@ -580,7 +581,8 @@ enum onelock_status onelock_lease_release(const struct onelock_lease *lease);
 enum onelock_status onelock_lease_finish(const struct onelock_lease *lease, bool succeeded);
 
 /**
- * Frees a lease, releasing it first if that has not been done. Only onelock_lease_release reports a loss.
+ * Frees a lease, releasing it first if that has not been done. Such a release reports no loss, and records the run
+ * of a claimed tick as "unknown".
  */
 enum onelock_status onelock_lease_free(struct onelock_lease *lease);
 

@@ -127,7 +127,7 @@ pub extern "C" fn onelock_client_options_set_tls_cert_pem(
     })
 }
 
-/// How many replicas must have a grant; 0 waits for none. Default: worked out from the deployment.
+/// At least this many replicas must have a grant, on top of what the deployment needs; 0 waits for none.
 #[unsafe(no_mangle)]
 pub extern "C" fn onelock_client_options_set_replicas(options: Option<&ClientOptions>, replicas: i32) -> Status {
     set(options, |options| {

@@ -15,7 +15,7 @@ use crate::status::{Status, guard};
 #[repr(C)]
 pub struct Event {
     /// "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected" or
-    /// "degraded". More may be added.
+    /// "degraded". More may be added. Only languages with a garbage collector have "leaked".
     pub kind: *const c_char,
     /// The lock's name, or NULL.
     pub name: *const c_char,
@@ -32,7 +32,7 @@ pub struct Event {
 }
 
 /// Told of an event, which lasts until it returns.
-pub type EventFn = Option<unsafe extern "C" fn(event: *const Event, user: *mut c_void)>;
+pub type EventFn = Option<unsafe extern "C-unwind" fn(event: *const Event, user: *mut c_void)>;
 
 /// A callback that listens to a client's events.
 pub struct Subscription(onelock::Subscription, Arc<Callback>);

@@ -33,7 +33,7 @@ pub struct Run {
     pub started_ms: i64,
     /// When it ended, or 0 if that is not known.
     pub ended_ms: i64,
-    /// "running", "succeeded", "failed" or "lost".
+    /// "running", "succeeded", "failed", "lost", or "unknown" if its lease was freed with no release.
     pub outcome: *const c_char,
     /// The host that ran it, or NULL if it is not known.
     pub host: *const c_char,

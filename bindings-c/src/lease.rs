@@ -1,6 +1,7 @@
 //! Leases.
 
 use std::ffi::{CString, c_char, c_void};
+use std::iter;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -9,7 +10,7 @@ use onelock::{LeaseHandle, Outcome};
 
 use crate::callback::Callback;
 use crate::convert::{Texts, c_string, duration, epoch_millis, millis, output, required};
-use crate::status::{Result, Status, free, guard};
+use crate::status::{Result, Status, guard};
 
 /// One grant of a lock. It belongs to no thread.
 pub struct Lease {
@@ -21,22 +22,49 @@ pub struct Lease {
 
 /// Told of a loss. `reason` is "expired", "unreachable", "gone", "revoked", "max_hold" or "forked".
 /// The text lasts until it returns.
-pub type LostFn = Option<unsafe extern "C" fn(reason: *const c_char, message: *const c_char, user: *mut c_void)>;
+pub type LostFn = Option<unsafe extern "C-unwind" fn(reason: *const c_char, message: *const c_char, user: *mut c_void)>;
 
 impl Lease {
     pub(crate) fn new(lease: onelock::Lease) -> Self {
         Self { handle: lease.detach(), name: OnceLock::new(), token: OnceLock::new(), callbacks: Mutex::default() }
     }
 
-    pub(crate) fn finish(&self, succeeded: bool) -> Result<()> {
-        Ok(block_on(self.handle.finish(if succeeded { Outcome::Succeeded } else { Outcome::Failed }))?)
+    /// Stops this lease's callbacks, and waits for one that is running.
+    pub(crate) fn end_callbacks(&self) {
+        // The running callback may add another, so the list is not locked meanwhile.
+        let next = || self.callbacks.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        iter::from_fn(next).for_each(|callback| callback.end());
     }
 }
 
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.callbacks.get_mut().unwrap_or_else(PoisonError::into_inner).iter().for_each(|callback| callback.end());
-    }
+/// The engine's handle, for a call that can bring on a loss, whose callback may then free `lease`.
+///
+/// # Safety
+/// `lease` is null or has not been freed.
+unsafe fn handle(lease: *const Lease) -> Result<LeaseHandle> {
+    // SAFETY: as above, and the reference ends here.
+    Ok(required(unsafe { lease.as_ref() }, "lease")?.handle.clone())
+}
+
+/// Frees a lease once its callbacks, which may still be reading it, have ended.
+///
+/// # Safety
+/// `lease` is null, or came from a `Box` and has not been freed.
+unsafe fn destroy(lease: *mut Lease, first: impl FnOnce(&LeaseHandle)) -> Status {
+    guard(|| {
+        // SAFETY: as above.
+        if let Some(shared) = unsafe { lease.as_ref() } {
+            first(&shared.handle);
+            shared.end_callbacks();
+            // SAFETY: no callback is running or will run, so this is the only use of it.
+            drop(unsafe { Box::from_raw(lease) });
+        }
+        Ok(())
+    })
+}
+
+pub(crate) fn outcome(succeeded: bool) -> Outcome {
+    if succeeded { Outcome::Succeeded } else { Outcome::Failed }
 }
 
 fn read<T>(lease: Option<&Lease>, out: Option<&mut MaybeUninit<T>>, get: impl FnOnce(&Lease) -> T) -> Status {
@@ -81,20 +109,21 @@ pub extern "C" fn onelock_lease_remaining(lease: Option<&Lease>, ms: Option<&mut
 
 /// ONELOCK_OK while the lease is valid, and ONELOCK_LOST afterwards. No I/O.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_check(lease: Option<&Lease>) -> Status {
-    guard(|| Ok(required(lease, "lease")?.handle.check()?))
+pub extern "C" fn onelock_lease_check(lease: *const Lease) -> Status {
+    // SAFETY: the caller passes NULL or a live lease.
+    guard(|| Ok(unsafe { handle(lease) }?.check()?))
 }
 
 /// Calls `callback` once, on a thread of its own, if the lease is or becomes lost. `user` may be NULL.
 /// Freeing the lease waits for a callback that is running, so that `user` can be freed next.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_on_lost(lease: Option<&Lease>, callback: LostFn, user: *mut c_void) -> Status {
+pub extern "C" fn onelock_lease_on_lost(lease: *const Lease, callback: LostFn, user: *mut c_void) -> Status {
     guard(|| {
-        let (lease, function) = (required(lease, "lease")?, required(callback, "callback")?);
-        let callback = Callback::new(user);
+        // SAFETY: the caller passes NULL or a live lease. The reference is last used before the callback can run.
+        let (lease, function) = (required(unsafe { lease.as_ref() }, "lease")?, required(callback, "callback")?);
+        let (callback, handle) = (Callback::new(user), lease.handle.clone());
         lease.callbacks.lock().unwrap_or_else(PoisonError::into_inner).push(callback.clone());
-        // A callback that is run at once may free `lease` before this call has returned.
-        lease.handle.clone().on_lost(move |error| {
+        handle.on_lost(move |error| {
             let mut texts = Texts::default();
             let reason = texts.keep(error.reason().map_or("", |reason| reason.as_str()));
             let message = texts.keep(error.to_string().as_str());
@@ -107,37 +136,37 @@ pub extern "C" fn onelock_lease_on_lost(lease: Option<&Lease>, callback: LostFn,
 
 /// Makes the lease last at least `ms` from now. It never shortens it.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_extend(lease: Option<&Lease>, ms: i64) -> Status {
-    guard(|| Ok(block_on(required(lease, "lease")?.handle.extend(duration("the extension", ms)?))?))
+pub extern "C" fn onelock_lease_extend(lease: *const Lease, ms: i64) -> Status {
+    // SAFETY: the caller passes NULL or a live lease.
+    guard(|| Ok(block_on(unsafe { handle(lease) }?.extend(duration("the extension", ms)?))?))
 }
 
-/// Releases the lock. It is ONELOCK_LOST if the lease had been lost, and a second release does nothing.
-/// The handle still has to be freed.
+/// Releases the lock, and records the run of a claimed tick as a success. It is ONELOCK_LOST if the lease had been
+/// lost, and a second release does nothing. The handle still has to be freed.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_release(lease: Option<&Lease>) -> Status {
-    guard(|| required(lease, "lease")?.finish(true))
+pub extern "C" fn onelock_lease_release(lease: *const Lease) -> Status {
+    onelock_lease_finish(lease, true)
 }
 
 /// Releases as onelock_lease_release does, and records whether the run of a claimed tick succeeded.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_finish(lease: Option<&Lease>, succeeded: bool) -> Status {
-    guard(|| required(lease, "lease")?.finish(succeeded))
+pub extern "C" fn onelock_lease_finish(lease: *const Lease, succeeded: bool) -> Status {
+    // SAFETY: the caller passes NULL or a live lease.
+    guard(|| Ok(block_on(unsafe { handle(lease) }?.finish(outcome(succeeded)))?))
 }
 
-/// Frees a lease, releasing it first if that has not been done. Only onelock_lease_release reports a loss.
+/// Frees a lease, releasing it first if that has not been done. Such a release reports no loss, and records the run
+/// of a claimed tick as "unknown".
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_free(lease: Option<Box<Lease>>) -> Status {
-    guard(|| {
-        if let Some(lease) = lease {
-            let _ = lease.finish(true);
-        }
-        Ok(())
-    })
+pub extern "C" fn onelock_lease_free(lease: *mut Lease) -> Status {
+    // SAFETY: the caller passes NULL or a lease that it owns.
+    unsafe { destroy(lease, |handle| _ = block_on(handle.finish(Outcome::Unknown))) }
 }
 
 /// Frees a lease and leaves the lock taken, for onelock_release to end. With renewal off, this passes a lock to
 /// another process.
 #[unsafe(no_mangle)]
-pub extern "C" fn onelock_lease_detach(lease: Option<Box<Lease>>) -> Status {
-    free(lease)
+pub extern "C" fn onelock_lease_detach(lease: *mut Lease) -> Status {
+    // SAFETY: the caller passes NULL or a lease that it owns.
+    unsafe { destroy(lease, |_| ()) }
 }

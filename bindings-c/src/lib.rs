@@ -2,7 +2,8 @@
 //! conventions that they share.
 //!
 //! Arguments have Rust types that are laid out as C's pointers are: `Option<&T>` borrows a handle, `Option<Box<T>>`
-//! takes one back, and `Option<&mut MaybeUninit<T>>` is an output. So NULL cannot be overlooked.
+//! takes one back, and `Option<&mut MaybeUninit<T>>` is an output. So NULL cannot be overlooked. A handle that a
+//! callback may free before the call returns is a raw pointer, since a reference must stay valid for the whole call.
 
 mod acquire;
 mod callback;
@@ -14,4 +15,7 @@ mod inspect;
 mod lease;
 mod options;
 mod schedule;
+#[cfg(test)]
+mod signature;
 mod status;
+mod thread;

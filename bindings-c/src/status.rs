@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use onelock::ErrorKind;
 
+use crate::thread::without_cancellation;
+
 /// How a call ended.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -76,7 +78,7 @@ thread_local! {
 
 /// Runs the body of an export. No panic gets past it.
 pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> Status {
-    let Failure(status, message) = match catch_unwind(AssertUnwindSafe(body)) {
+    let Failure(status, message) = match without_cancellation(|| catch_unwind(AssertUnwindSafe(body))) {
         Ok(Ok(())) => return Status::OnelockOk,
         Ok(Err(failure)) => failure,
         Err(panic) => {

@@ -50,6 +50,45 @@ TEST(a_bad_schedule_fails_when_declared) {
     CHECK(schedule == NULL);
 }
 
+TEST(a_job_has_the_zone_that_was_in_force_when_it_was_declared) {
+    const char *const zones[] = {"Asia/Tokyo", "Asia/Kolkata"};
+    const int64_t midnight_in_utc_minutes[] = {15 * 60, 18 * 60 + 30};
+    onelock_schedule *schedules[2];
+    for (int index = 0; index < 2; index++) {
+        setenv("TZ", zones[index], 1);
+        OK(onelock_schedule_cron("0 0 * * *", NULL, &schedules[index]));
+        OK(onelock_schedule_set_max_late(schedules[index], 48 * 3600000));
+    }
+    for (int index = 0; index < 2; index++) {
+        onelock_lease *lease;
+        int64_t tick;
+        OK(onelock_claim_tick(a, zones[index], schedules[index], NULL, &lease));
+        OK(onelock_lease_tick(lease, &tick));
+        CHECK(tick / 60000 % (24 * 60) == midnight_in_utc_minutes[index]);
+        OK(onelock_lease_free(lease));
+        OK(onelock_schedule_free(schedules[index]));
+    }
+}
+
+static void ends_as(const char *outcome, bool released) {
+    onelock_schedule *schedule;
+    onelock_lease *lease;
+    onelock_info *info;
+    OK(onelock_schedule_every(60000, &schedule));
+    OK(onelock_claim_tick(a, outcome, schedule, NULL, &lease));
+    if (released) OK(onelock_lease_release(lease));
+    OK(onelock_lease_free(lease));
+    OK(onelock_inspect(b, outcome, &info));
+    SAME(info->last_run->outcome, outcome);
+    OK(onelock_info_free(info));
+    OK(onelock_schedule_free(schedule));
+}
+
+TEST(a_run_whose_end_is_not_seen_is_no_success) {
+    ends_as("succeeded", true);
+    ends_as("unknown", false);
+}
+
 TEST(an_outage_is_not_a_skipped_tick) {
     onelock_client *client = connect_to_nothing();
     onelock_schedule *schedule;

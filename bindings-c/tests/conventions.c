@@ -201,6 +201,30 @@ TEST(a_loss_callback_may_free_its_lease_and_take_a_lock) {
     EVENTUALLY(lease == NULL);
 }
 
+TEST(a_loss_callback_may_free_its_lease_during_the_call_that_brings_it_on) {
+    for (int round = 0; round < 20; round++) {
+        onelock_lease *lost = take(a, "job", NULL);
+        onelock_lease *_Atomic lease = lost;
+        REDIS("DEL", "job");
+        if (round % 2) EXPECT(LOST, onelock_lease_extend(lost, 60000));
+        OK(onelock_lease_on_lost(lost, free_own_lease, &lease));
+        if (round % 2 == 0) EXPECT(LOST, onelock_lease_extend(lost, 60000));
+        EVENTUALLY(lease == NULL);
+    }
+}
+
+static int free_the_client(const onelock_lease *lease, void *client) {
+    OK(onelock_client_free(client));
+    free_options();
+    return !held(lease);
+}
+
+TEST(work_may_free_the_client_and_the_options_of_its_call) {
+    onelock_client *client = connect_to(url, NULL);
+    OK(onelock_with_lock(client, "job", OPTIONS(.ttl = 20000), free_the_client, client));
+    CHECK(!exists("job"));
+}
+
 static void dawdle_on_event(const onelock_event *event, void *progress) { dawdle(NULL, event->message, progress); }
 
 TEST(no_event_callback_runs_after_its_subscription_is_freed) {

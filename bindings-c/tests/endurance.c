@@ -1,10 +1,10 @@
-/* Many cancellations, names and clients. With SOAK set, the runs are at full length. */
+/* Many cancellations, names and clients. The runs are longer with LONG set, and longer still with SOAK. */
 #include "harness.h"
 
 #include <dirent.h>
 #include <malloc.h>
 
-static int scaled(int checked, int normal, int soak) { return getenv("CHECKED") ? checked : getenv("SOAK") ? soak : normal; }
+static int scaled(int quick, int longer, int soak) { return getenv("SOAK") ? soak : getenv("LONG") ? longer : quick; }
 
 static void *cancel_at_random(void *argument) {
     unsigned seed = (unsigned)(uintptr_t)argument;
@@ -28,7 +28,7 @@ static void *cancel_at_random(void *argument) {
     return NULL;
 }
 
-TEST(ten_thousand_cancelled_acquires_leave_nothing) {
+TEST(many_cancelled_acquires_leave_nothing) {
     onelock_lease *lease = take(a, "held", NULL);
     pthread_t threads[4];
     for (uintptr_t index = 0; index < 4; index++)
@@ -84,7 +84,7 @@ static void use_a_new_name(int index) {
 }
 
 TEST(usage_stays_flat_over_distinct_names) {
-    stays_flat(use_a_new_name, scaled(1000, 30000, 1000000), 128 * 1024);
+    stays_flat(use_a_new_name, scaled(getenv("CHECKED") ? 1000 : 10000, 30000, 1000000), 128 * 1024);
     CHECK(!anything_left() && atol(REDIS("DBSIZE") + strlen("int ")) <= 16384);
     const char *lasting = "for _, key in ipairs(redis.call('KEYS', '*')) do "
                           "if redis.call('PTTL', key) == -1 then return key end end";
@@ -98,4 +98,4 @@ static void use_a_new_client(int index) {
     OK(onelock_client_free(client));
 }
 
-TEST(usage_stays_flat_over_clients) { stays_flat(use_a_new_client, scaled(100, 1000, 1000), 64 * 1024); }
+TEST(usage_stays_flat_over_clients) { stays_flat(use_a_new_client, scaled(getenv("CHECKED") ? 100 : 300, 1000, 1000), 64 * 1024); }

@@ -15,7 +15,7 @@
     static void name(void);                                                      \
     __attribute__((constructor)) static void register_##name(void) {             \
         static const char *const argv[] = {"onelock-testbed", __VA_ARGS__, NULL}; \
-        add_test(#name, name, argv);                                             \
+        add_test(__FILE__, #name, name, argv);                                   \
     }                                                                            \
     static void name(void)
 #define TEST(name) TEST_ON(name, "single")
@@ -46,7 +46,7 @@ struct settings {
 extern char url[];
 extern onelock_client *a, *b;
 
-void add_test(const char *name, void (*body)(void), const char *const *testbed_argv);
+void add_test(const char *file, const char *name, void (*body)(void), const char *const *testbed_argv);
 _Noreturn void fail(const char *file, int line, const char *what, const char *why);
 void expect(const char *file, int line, const char *what, onelock_status expected, onelock_status actual);
 void same(const char *file, int line, const char *what, const char *actual, const char *expected);
@@ -76,6 +76,8 @@ bool exists(const char *key);
 long pttl(const char *key);
 uint64_t waiters(const char *name);
 onelock_stats stats(const onelock_client *client);
+/* Thaws Redis if it is frozen, and deletes every key. */
+void empty_redis(void);
 /* Whether Redis has a lock or a queue, as opposed to counters and markers, which expire. */
 bool anything_left(void);
 

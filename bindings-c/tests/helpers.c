@@ -107,6 +107,11 @@ onelock_stats stats(const onelock_client *client) {
     return value;
 }
 
+void empty_redis(void) {
+    TESTBED("thaw");
+    SAME(REDIS("FLUSHALL"), "str OK");
+}
+
 bool anything_left(void) {
     char *keys = strdup(TESTBED("keys") + strlen("list "));
     bool found = false;

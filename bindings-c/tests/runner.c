@@ -1,4 +1,5 @@
-/* Runs the tests whose names contain the first argument, or all of them. */
+/* Runs the tests whose name or file contains one of the arguments, or all of them, several at once.
+ * REPEATS=200 runs each that many times in a row. */
 #include "harness.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 extern char **environ;
 
 static struct test {
-    const char *name;
+    const char *file, *name;
     void (*body)(void);
     const char *const *testbed_argv;
 } tests[128];
@@ -21,9 +22,9 @@ static char first_line[2048];
 char url[512];
 onelock_client *a, *b;
 
-void add_test(const char *name, void (*body)(void), const char *const *testbed_argv) {
+void add_test(const char *file, const char *name, void (*body)(void), const char *const *testbed_argv) {
     CHECK(test_count < sizeof tests / sizeof *tests);
-    tests[test_count++] = (struct test){name, body, testbed_argv};
+    tests[test_count++] = (struct test){file, name, body, testbed_argv};
 }
 
 void fail(const char *file, int line, const char *what, const char *why) {
@@ -109,24 +110,53 @@ static _Noreturn void run(const struct test *test) {
     exit(0);
 }
 
-int main(int argc, char **argv) {
-    int ran = 0, failed = 0;
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    for (const struct test *test = tests; test < tests + test_count; test++) {
-        if (argc > 1 && !strstr(test->name, argv[1])) continue;
-        int64_t started = now_ms();
-        pid_t servers = start_testbed(test->testbed_argv);
+/* Starts the test's deployment, runs it, and says whether it passed every time. */
+static bool passes(const struct test *test) {
+    int repeats = getenv("REPEATS") ? atoi(getenv("REPEATS")) : 1, rounds = 0, status = 0;
+    int64_t started = now_ms();
+    pid_t servers = start_testbed(test->testbed_argv);
+    do {
+        if (rounds > 0) empty_redis();
         pid_t child = fork();
         if (child == 0) run(test);
-        int status = exit_status(child);
-        fclose(requests);
-        fclose(answers);
-        exit_status(servers);
-        printf("%-6s %s (%ld ms)\n", status ? "FAILED" : "ok", test->name, (long)(now_ms() - started));
-        if (status > 1) printf("       exit status %d\n", status);
-        ran++;
-        failed += status != 0;
+        status = exit_status(child);
+    } while (++rounds < repeats && status == 0);
+    fclose(requests);
+    fclose(answers);
+    exit_status(servers);
+    printf("%-6s %s (%ld ms)\n", status ? "FAILED" : "ok", test->name, (long)(now_ms() - started));
+    if (status > 1 || repeats > 1) printf("       exit status %d in round %d\n", status, rounds);
+    return status == 0;
+}
+
+static bool is_chosen(const struct test *test, char **words) {
+    if (!*words) return true;
+    for (; *words; words++)
+        if (strstr(test->name, *words) || strstr(test->file, *words)) return true;
+    return false;
+}
+
+/* Waits for any test to end, and gives 1 if it failed. */
+static int next_failure(void) {
+    int status;
+    CHECK(wait(&status) > 0);
+    return status != 0;
+}
+
+int main(int argc, char **argv) {
+    /* The tests mostly wait. */
+    enum { SIDE_BY_SIDE = 3 };
+    int ran = 0, failed = 0;
+    (void)argc;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (const struct test *test = tests; test < tests + test_count; test++) {
+        if (!is_chosen(test, argv + 1)) continue;
+        if (ran++ >= SIDE_BY_SIDE) failed += next_failure();
+        pid_t child = fork();
+        CHECK(child >= 0);
+        if (child == 0) _exit(!passes(test));
     }
+    for (int ended = 0; ended < ran && ended < SIDE_BY_SIDE; ended++) failed += next_failure();
     printf("%d passed, %d failed\n", ran - failed, failed);
     return failed || !ran;
 }
