@@ -1,26 +1,69 @@
-.PHONY: build-node test-node lint-node soak-node dist-node install-test-node
+.PHONY: build-node dist-node installed-node ready-node run-node test-node exits-node long-node soak-node lint-node
+.PHONY: install-test-node
 
 # The development tools and the libraries that tests run beside; onelock itself depends on nothing.
 NODE_MODULES := node_modules/.package-lock.json
-NODE_TEST := node --test --test-reporter=spec
-NODE_TESTS := bindings-node/tests
-NODE_LIBRARY := $(if $(findstring windows,$(DIST_TARGET)),onelock_node.dll,libonelock_node.$(if $(findstring apple,$(DIST_TARGET)),dylib,so))
+NODE_LIBRARY := $(DIST_OUT)/$(if $(findstring windows,$(DIST_TARGET)),onelock_node.dll,libonelock_node.$(if $(findstring apple,$(DIST_TARGET)),dylib,so))
+NODE_TARBALL := $(DIST)/onelock-$(VERSION).tgz
+# A project that has the tarballs in its node_modules.
+NODE_INSTALLED := $(INSTALLED)/node
+# Inside the checkout `require("onelock")` finds the sources, so the tests run from copies in that project.
+NODE_TESTS := $(NODE_INSTALLED)/bindings-node/tests
+NODE_TEST := env -C $(NODE_INSTALLED) NODE_PATH=$(ROOT)/node_modules node --test --test-reporter=spec
 
+# The link lets folders with a package.json of their own find the package's types too.
 $(NODE_MODULES): package-lock.json | need-node need-npm
 	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	@ln -sfn .. node_modules/onelock
 
-# The link lets folders with a package.json of their own find the package too.
 build-node: | need-cargo need-node
 	node bindings-node/scripts/build.js $(PROFILE)
-	@mkdir -p node_modules $(BUILD)/bin && ln -sfn .. node_modules/onelock
-	@printf '#!/bin/sh\nexec node "$$(dirname "$$0")/../../tests/workers/worker.js" "$$@"\n' > $(BUILD)/bin/worker-node
-	@chmod +x $(BUILD)/bin/worker-node
 
-# The second run takes the path that Windows does.
-test-node: $(NODE_MODULES) build-node testbed
-	$(NODE_TEST) $(NODE_TESTS)/*.test.js
-	ONELOCK_NODE_IO=thread $(NODE_TEST) $(NODE_TESTS)/{behaviour,cancellation,exit,threads}*.test.js
+# Cargo is always asked. What follows is made again only if it changed the library, or the profile is another.
+$(NODE_LIBRARY): dist-tools
+	$(DIST_BUILD) -p onelock-node
+
+$(BUILD)/node/packed-$(DIST_TARGET)-$(DIST_PROFILE):
+	@mkdir -p $(@D) && rm -f $(@D)/packed-* && touch $@
+
+dist-node: $(NODE_TARBALL)
+$(NODE_TARBALL): $(wildcard bindings-node/lib/*s) bindings-node/scripts/pack.js package.json README.md
+$(NODE_TARBALL): $(NODE_LIBRARY) $(BUILD)/node/packed-$(DIST_TARGET)-$(DIST_PROFILE) | need-node need-npm
+	node bindings-node/scripts/pack.js $(DIST) $(DIST_TARGET) $(NODE_LIBRARY)
+
+installed-node: $(BUILD)/bin/worker-node
+$(NODE_INSTALLED)/package-lock.json: $(NODE_TARBALL)
+	rm -rf $(@D) && mkdir -p $(@D) && echo '{}' > $(@D)/package.json
+	cd $(@D) && npm install --offline --no-audit --no-fund --loglevel=error $< \
+		$(DIST)/onelock-$$(node -p 'require("$(ROOT)/bindings-node/lib/platform.js").currentPlatform()')-$(VERSION).tgz
+
+$(BUILD)/bin/worker-node: tests/workers/worker.js $(NODE_INSTALLED)/package-lock.json
+	@mkdir -p $(@D) && cp $< $(NODE_INSTALLED)
+	@printf '#!/bin/sh\nexec node "$(NODE_INSTALLED)/worker.js" "$$@"\n' > $@ && chmod +x $@
+
+NODE_COPIED := bindings-node/tests examples/node-cron
+$(NODE_INSTALLED)/copied: $(shell find $(NODE_COPIED)) $(NODE_INSTALLED)/package-lock.json
+	@rm -rf $(addprefix $(@D)/,$(NODE_COPIED)) && tar -c $(NODE_COPIED) | tar -x -C $(@D) && touch $@
+
+ready-node: installed-node testbed $(NODE_MODULES) $(NODE_INSTALLED)/copied
+
+# The tests mostly wait, so several files run at once. The second run takes the path that Windows does.
+run-node:
+	$(NODE_TEST) --test-concurrency=3 $(NODE_TESTS)/*.test.js
+	ONELOCK_NODE_IO=thread $(NODE_TEST) --test-concurrency=3 $(NODE_TESTS)/{behaviour,cancellation,exit,threads}*.test.js
+
+test-node: ready-node
+	@$(MAKE) --no-print-directory run-node
+
+exits-node: ready-node
+	REPEATS=$(REPEATS) $(NODE_TEST) $(NODE_TESTS)/exit.test.js
+
+long-node: exits-node
+	ONELOCK_LONG=1 $(NODE_TEST) $(NODE_TESTS)/{cancellation,resources,threads}.test.js
+	ONELOCK_LONG=1 ONELOCK_NODE_IO=thread $(NODE_TEST) $(NODE_TESTS)/{cancellation,threads}.test.js
+
+soak-node: ready-node
+	ONELOCK_SOAK=1 $(NODE_TEST) $(NODE_TESTS)/resources.test.js
 
 lint-node: $(NODE_MODULES)
 	node_modules/.bin/eslint --max-warnings 0 .
@@ -28,12 +71,5 @@ lint-node: $(NODE_MODULES)
 		bindings-node examples/node-cron tests/workers/worker.js eslint.config.js
 	node_modules/.bin/tsc -p bindings-node
 
-soak-node: build-node testbed
-	ONELOCK_SOAK=1 $(NODE_TEST) $(NODE_TESTS)/resources.test.js
-
-dist-node: dist-tools | need-node need-npm
-	$(DIST_BUILD) -p onelock-node
-	node bindings-node/scripts/pack.js $(DIST) $(DIST_TARGET) $(DIST_OUT)/$(NODE_LIBRARY)
-
-install-test-node: $(NODE_MODULES) dist-node testbed | need-git
-	$(NODE_TEST) $(NODE_TESTS)/install.js
+install-test-node: ready-node | need-git
+	$(FROM_SOURCE) ONELOCK=$(ROOT) $(NODE_TEST) $(NODE_TESTS)/install.js

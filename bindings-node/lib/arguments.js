@@ -2,6 +2,7 @@
 // Checks the types of arguments, as a compiler would. Their values are the engine's to judge.
 
 const { InvalidArgumentError } = require("./errors.js");
+const native = require("./native.js");
 
 /** @typedef {{ expected: string, accepts: (value: any) => boolean }} Type */
 /** @typedef {Map<string, Type>} Shape */
@@ -27,35 +28,20 @@ const SIGNAL = type("an AbortSignal", (value) => typeof value?.addEventListener 
 /** @type {(...parts: Record<string, Type>[]) => Shape} */
 const shape = (...parts) => new Map(parts.flatMap(Object.entries));
 
-const credentials = { username: TEXT, password: TEXT };
-const lock = {
-  ttlMs: NUMBER,
-  waitMs: NUMBER,
-  attempts: NUMBER,
-  retryDelayMs: NUMBER,
-  renew: FLAG,
-  maxHoldMs: NUMBER,
-  minHoldMs: NUMBER,
-  token: TEXT,
-  awaitRelease: FLAG,
-  signal: SIGNAL,
-};
+/** @type {Record<native.OptionKind, Type>} */
+const KINDS = { Text: TEXT, Duration: NUMBER, Count: NUMBER, Flag: FLAG, Time: TIME, Pem: PEM };
 
+/** @param {native.Row[]} table */
+const typesOf = (table) => Object.fromEntries(table.map(({ name, kind }) => [name, KINDS[kind]]));
+
+const { client, lock, schedule } = native.tables();
+
+// Each takes the engine's options, and those that only Node has.
 const shapes = {
-  client: shape(credentials, {
-    prefix: TEXT,
-    timeoutMs: NUMBER,
-    sentinelUsername: TEXT,
-    sentinelPassword: TEXT,
-    tlsCa: PEM,
-    tlsCert: PEM,
-    tlsKey: PEM,
-    replicas: NUMBER,
-    warnings: FLAG,
-  }),
-  credentials: shape(credentials),
-  lock: shape(lock),
-  job: shape({ cron: TEXT, everyMs: NUMBER, tick: TIME, delayMs: NUMBER, zone: TEXT, maxLateMs: NUMBER }, lock),
+  client: shape(typesOf(client), { warnings: FLAG }),
+  lock: shape(typesOf(lock), { signal: SIGNAL }),
+  job: shape(typesOf(schedule), typesOf(lock), { signal: SIGNAL }),
+  credentials: shape({ username: TEXT, password: TEXT }),
   revoke: shape({ now: FLAG }),
 };
 
@@ -77,20 +63,25 @@ function check(what, value, { expected, accepts }, lockName) {
  * @param {Record<string, any>} options
  * @param {Shape} shape
  * @param {string} [lockName]
+ * @returns {native.Given} the options that are set
  */
 function checkOptions(options, shape, lockName) {
   check("options", options, OBJECT, lockName);
-  for (const key in options) {
+  for (const key of Object.keys(options)) {
+    if (shape.has(key) || options[key] === undefined) continue;
+    const hint = shape.has(`${key}Ms`) ? `use ${key}Ms` : `the options are ${[...shape.keys()].join(", ")}`;
+    throw new InvalidArgumentError(`unknown option ${JSON.stringify(key)}; ${hint}`, { lockName });
+  }
+  /** @type {native.Given} */
+  let given;
+  // Read by name, since an option may be inherited or a class's getter.
+  for (const key of shape.keys()) {
     const value = options[key];
     if (value === undefined) continue;
-    const type = shape.get(key);
-    if (type) {
-      check(key, value, type, lockName);
-    } else if (Object.hasOwn(options, key)) {
-      const hint = shape.has(`${key}Ms`) ? `use ${key}Ms` : `the options are ${[...shape.keys()].join(", ")}`;
-      throw new InvalidArgumentError(`unknown option ${JSON.stringify(key)}; ${hint}`, { lockName });
-    }
+    check(key, value, /** @type {Type} */ (shape.get(key)), lockName);
+    (given ??= []).push(key, value);
   }
+  return given;
 }
 
 module.exports = { FUNCTION, NUMBER, OUTCOME, TEXT, check, checkOptions, shapes };

@@ -4,8 +4,6 @@
 const { addAbortListener } = require("node:events");
 const native = require("./native.js");
 
-/** @typedef {{ slot: number, fence: number, token: string }} Grant */
-
 /** @type {(((reply: any) => void) | undefined)[]} how to settle each call in flight, by id */
 const resolvers = [];
 /** @type {number[]} */

@@ -1,10 +1,12 @@
 "use strict";
 // The client. index.d.ts documents the members.
 
+const { setImmediate: nextTask } = require("node:timers/promises");
 const { FUNCTION, NUMBER, TEXT, check, checkOptions, shapes } = require("./arguments.js");
 const { call, eventLoop } = require("./calls.js");
 const { unwrap } = require("./errors.js");
 const { Listeners, emitWarnings } = require("./events.js");
+const { refuseLazyWork } = require("./lazy.js");
 const { accept, hold } = require("./lease.js");
 const native = require("./native.js");
 
@@ -25,8 +27,8 @@ class Client {
   constructor(url, options = NO_OPTIONS) {
     if (url instanceof URL) url = url.href;
     check("url", url, TEXT);
-    checkOptions(options, shapes.client);
-    this.#native = unwrap(eventLoop().client(url, options));
+    const given = checkOptions(options, shapes.client);
+    this.#native = unwrap(eventLoop().client(url, given));
     if (options.warnings !== false) emitWarnings(this.#native);
     this.#listeners.follow(this.#native);
   }
@@ -49,7 +51,8 @@ class Client {
    */
   async withLock(name, options, work) {
     if (typeof options === "function" && work === undefined) [options, work] = [undefined, options];
-    check("work", work, FUNCTION);
+    check("name", name, TEXT);
+    checkWork(name, work);
     return await hold(await this.acquire(name, options), work);
   }
 
@@ -58,7 +61,10 @@ class Client {
    * @param {api.JobOptions} options
    */
   async claimTick(name, options) {
-    return await this.#claim(name, declare(name, options), options.signal);
+    const reply = await this.#claim(declare(name, options), options.signal);
+    // In a task of its own, no other caller's code can exit between the acceptance and this caller's next line.
+    if (reply && "claim" in reply) await nextTask();
+    return accept(name, reply, options.signal);
   }
 
   /**
@@ -69,10 +75,11 @@ class Client {
    */
   once(name, options, work) {
     const job = declare(name, options);
-    check("work", work, FUNCTION, name);
+    checkWork(name, work);
     const { signal } = options;
     return async (...args) => {
-      const lease = await this.#claim(name, job, signal);
+      // Nothing is awaited between the acceptance and the start of the work.
+      const lease = accept(name, await this.#claim(job, signal), signal);
       return lease && (await hold(lease, () => work(lease, ...args)));
     };
   }
@@ -142,30 +149,14 @@ class Client {
    */
   async #acquire(wait, name, options = NO_OPTIONS) {
     check("name", name, TEXT);
-    checkOptions(options, shapes.lock, name);
-    const { ttlMs, waitMs, attempts, retryDelayMs, renew, maxHoldMs, minHoldMs, token, awaitRelease, signal } = options;
-    const reply = await this.#call(signal, (id) =>
-      this.#native.acquire(
-        id,
-        wait,
-        name,
-        ttlMs,
-        waitMs,
-        attempts,
-        retryDelayMs,
-        renew,
-        maxHoldMs,
-        minHoldMs,
-        token,
-        awaitRelease,
-      ),
-    );
-    return accept(name, reply, signal, false);
+    const given = options === NO_OPTIONS ? undefined : checkOptions(options, shapes.lock, name);
+    const { signal } = options;
+    return accept(name, await this.#call(signal, (id) => this.#native.acquire(id, wait, name, given)), signal);
   }
 
-  /** @type {(name: string, job: native.Job, signal?: AbortSignal) => Promise<Lease | null>} */
-  async #claim(name, job, signal) {
-    return accept(name, await this.#call(signal, (id) => this.#native.claim(id, job)), signal, true);
+  /** @type {(job: native.Job, signal?: AbortSignal) => Promise<native.Claim | native.Failure | undefined>} */
+  #claim(job, signal) {
+    return this.#call(signal, (id) => this.#native.claim(id, job));
   }
 
   /** @type {(name: string, start: (id: number) => void) => Promise<any>} */
@@ -192,9 +183,13 @@ function checkToken(name, token) {
 /** @type {(name: string, options: api.JobOptions) => native.Job} */
 function declare(name, options) {
   check("name", name, TEXT);
-  checkOptions(options, shapes.job, name);
-  const schedule = options.tick === undefined ? options : { ...options, tick: Number(options.tick) };
-  return unwrap(native.declare(name, schedule, options));
+  return unwrap(native.declare(name, checkOptions(options, shapes.job, name)));
+}
+
+/** @type {(name: string, work: unknown) => void} */
+function checkWork(name, work) {
+  check("work", work, FUNCTION, name);
+  refuseLazyWork(work, name);
 }
 
 module.exports = { Client };

@@ -20,7 +20,7 @@ export interface ClientOptions {
   tlsCert?: string | Uint8Array | undefined;
   /** The key of `tlsCert`: a file's path, or its PEM content. */
   tlsKey?: string | Uint8Array | undefined;
-  /** How many replicas must have a grant before it counts; 0 waits for none. Default: worked out from the deployment. */
+  /** At least this many replicas must have a grant, on top of what the deployment needs; 0 waits for none. */
   replicas?: number | undefined;
   /** Whether events that are warnings, such as a loss, go to `process.emitWarning`. Default: true. */
   warnings?: boolean | undefined;
@@ -100,7 +100,8 @@ export class Client {
 
   /**
    * Holds the lock until `work` settles, and gives its result. If the lease was lost meanwhile it rejects with
-   * {@link LostError}, unless `work` failed with an error of its own.
+   * {@link LostError}, unless `work` failed with an error of its own. A generator, a stream or an Observable would run
+   * after the release, so such a result is an {@link InvalidArgumentError}, here and in {@link Client.once}.
    */
   withLock<T>(name: string, options: LockOptions | undefined, work: (lease: Lease) => T): Promise<Awaited<T>>;
   /** Holds the lock, with the default options, until `work` settles, and gives its result. */
@@ -186,7 +187,7 @@ export interface Lease {
   /** Releases, and records for {@link Client.inspect} how a claimed tick's run ended. `release` records a success. */
   finish(outcome: "succeeded" | "failed"): Promise<void>;
 
-  /** Releases at the end of an `await using` block. */
+  /** Releases at the end of an `await using` block. It cannot see whether that threw, so a run is recorded as `unknown`. */
   [Symbol.asyncDispose](): Promise<void>;
 }
 
@@ -234,8 +235,8 @@ export interface Run {
   started: Date;
   /** When it ended, if it reported that. */
   ended: Date | null;
-  /** How it went. */
-  outcome: "running" | "succeeded" | "failed" | "lost";
+  /** How it went. `unknown` is a run whose lease was disposed of with no `release` or `finish`. */
+  outcome: "running" | "succeeded" | "failed" | "lost" | "unknown";
 }
 
 /** Something that happened in a client. The diagnostics channel `onelock` carries these too. */
@@ -338,7 +339,7 @@ export class RejectedError extends OnelockError {
   readonly code: "ONELOCK_REJECTED";
 }
 
-/** A name, URL, schedule or option is wrong. Nothing was changed in Redis. */
+/** A name, URL, schedule or option is wrong, or the work's result would run after the release. */
 export class InvalidArgumentError extends OnelockError {
   /** Names the kind of error. */
   readonly code: "ONELOCK_INVALID_ARGUMENT";

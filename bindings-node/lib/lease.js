@@ -6,15 +6,19 @@ const { FUNCTION, NUMBER, OUTCOME, check } = require("./arguments.js");
 const { call, eventLoop } = require("./calls.js");
 const { InvalidArgumentError, LostError, toError, unwrap } = require("./errors.js");
 const { runCallback } = require("./events.js");
+const { refuseLazyResult } = require("./lazy.js");
 const { track, untrack } = require("./leaks.js");
+const { released } = require("./native.js");
 
 /** @import * as api from "./index.js" */
-/** @import { Grant } from "./calls.js" */
-/** @import { Failure } from "./native.js" */
+/** @import { Claim, Ending, Failure, Grant } from "./native.js" */
 
 /** The slot of a lease that has been released; its old slot may be another's by now. */
 const RELEASED = -1;
 const INTERNAL = Symbol("internal");
+
+/** @type {(lease: Lease, outcome: Ending) => Promise<void>} the release at the end of `hold` */
+let endWork;
 
 /** @implements {api.Lease} */
 class Lease {
@@ -32,14 +36,13 @@ class Lease {
    * @param {symbol} key
    * @param {string} name
    * @param {Grant} grant
-   * @param {Date | null} tick
    */
-  constructor(key, name, grant, tick) {
+  constructor(key, name, grant) {
     if (key !== INTERNAL) throw new InvalidArgumentError("a lease comes from a client's acquire, not from new");
     this.name = name;
     this.token = grant.token;
     this.fence = grant.fence;
-    this.tick = tick;
+    this.tick = grant.tick ?? null;
     this.#slot = grant.slot;
     track(this, grant.slot);
   }
@@ -77,30 +80,47 @@ class Lease {
   }
 
   release() {
-    return this.finish("succeeded");
+    return this.#end("succeeded", false);
   }
 
   /** @param {"succeeded" | "failed"} outcome */
   async finish(outcome) {
     check("outcome", outcome, OUTCOME, this.name);
+    await this.#end(outcome, false);
+  }
+
+  // A disposer is not told whether its block threw.
+  [Symbol.asyncDispose]() {
+    return this.#end("unknown", false);
+  }
+
+  static {
+    endWork = (lease, outcome) => {
+      // After failed work the release reports no loss, so the lease notes one now for `signal` and `check`.
+      if (outcome === "failed" && lease.#slot !== RELEASED && !lease.held) {
+        lease.#failure = lease.#whyNotHeld() ?? undefined;
+        lease.#loss();
+      }
+      return lease.#end(outcome, true);
+    };
+  }
+
+  /** @type {(outcome: Ending, endsWork: boolean) => Promise<void>} */
+  async #end(outcome, endsWork) {
     const slot = this.#slot;
     if (slot === RELEASED) return;
     this.#slot = RELEASED;
     untrack(this, slot);
-    this.#release = call((id) => eventLoop().finish(id, slot, outcome === "failed"));
-    unwrap((this.#failure = await this.#release));
-  }
-
-  [Symbol.asyncDispose]() {
-    return this.release();
+    this.#release = call((id) => eventLoop().finish(id, slot, outcome, endsWork));
+    const failure = await this.#release;
+    this.#failure ??= failure;
+    unwrap(failure);
   }
 
   /** @returns {Failure | null} */
   #whyNotHeld() {
     if (this.#slot !== RELEASED) return eventLoop().check(this.#slot);
-    if (this.#failure?.failure === "LostError") return this.#failure;
-    const message = `lock ${JSON.stringify(this.name)} was already released`;
-    return { failure: "LostError", message, lockName: this.name, reason: "released" };
+    return this.#failure?.failure === "LostError" ? this.#failure : released(this.name);
   }
 
   #loss() {
@@ -122,20 +142,22 @@ function abortedBy(loss) {
 }
 
 /**
- * Makes the result of an acquire or a claim from its reply. An abort wins over a grant that crossed it.
+ * Makes the result of an acquire or a claim from its reply. An abort wins over a grant that crossed it. From here on
+ * an exit no longer undoes a claim.
  * @param {string} name
- * @param {Grant | Failure | undefined} reply
+ * @param {Grant | Claim | Failure | undefined} reply
  * @param {AbortSignal | undefined} signal
- * @param {boolean} scheduled
  * @returns {Lease | null}
  */
-function accept(name, reply, signal, scheduled) {
+function accept(name, reply, signal) {
   if (signal?.aborted) {
     if (reply && "slot" in reply) eventLoop().undo(reply.slot);
+    if (reply && "claim" in reply) eventLoop().decline(reply.claim);
     throw signal.reason;
   }
-  const grant = unwrap(reply);
-  return grant ? new Lease(INTERNAL, name, grant, scheduled ? eventLoop().tick(grant.slot) : null) : null;
+  const offer = unwrap(reply);
+  const grant = offer && "claim" in offer ? eventLoop().accept(offer.claim) : offer;
+  return grant ? new Lease(INTERNAL, name, grant) : null;
 }
 
 /** @type {AsyncLocalStorage<api.Lease>} */
@@ -144,21 +166,23 @@ const current = new AsyncLocalStorage();
 const currentLease = () => current.getStore() ?? null;
 
 /**
- * Runs `work` to its end and releases. An error from `work` goes out in place of a loss.
+ * Runs `work` to its end and releases.
  * @template T
  * @param {api.Lease} lease
  * @param {(lease: api.Lease) => T} work
  * @returns {Promise<Awaited<T>>}
  */
 async function hold(lease, work) {
+  const own = /** @type {Lease} */ (lease);
   let result;
   try {
     result = await current.run(lease, work, lease);
+    refuseLazyResult(result, lease.name);
   } catch (error) {
-    await lease.finish("failed").catch(() => {});
+    await endWork(own, "failed");
     throw error;
   }
-  await lease.release();
+  await endWork(own, "succeeded");
   return result;
 }
 

@@ -1,6 +1,6 @@
 // The native library, which the Rust sources document. A method that takes an `id` replies through `deliver`.
 
-import type { ClientOptions, LockOptions, LossReason, ScheduleOptions, Stats } from "./index.js";
+import type { LossReason, Stats } from "./index.js";
 
 export interface Failure {
   failure: "BusyError" | "LostError" | "UnavailableError" | "RejectedError" | "InvalidArgumentError" | "ClosedError";
@@ -9,36 +9,47 @@ export interface Failure {
   reason?: LossReason;
 }
 
+/** Options, with names and values in turn. */
+export type Given = unknown[] | undefined;
+
+export type OptionKind = "Text" | "Duration" | "Count" | "Flag" | "Time" | "Pem";
+
+export interface Row {
+  name: string;
+  kind: OptionKind;
+}
+
+export interface Grant {
+  slot: number;
+  fence: number;
+  token: string;
+  tick?: Date;
+}
+
+export interface Claim {
+  claim: number;
+}
+
+export type Ending = "succeeded" | "failed" | "unknown";
+
 export class EventLoop {
   constructor(deliver: (...replies: any[]) => void, poll: boolean, worker: boolean);
-  client(url: string, options: ClientOptions): Client | Failure;
+  client(url: string, given: Given): Client | Failure;
   cancel(id: number): boolean;
   held(slot: number): boolean;
   remainingMs(slot: number): number;
-  tick(slot: number): Date | null;
+  accept(claim: number): Grant | null;
+  decline(claim: number): void;
   check(slot: number): Failure | null;
   lost(id: number, slot: number): void;
   extend(id: number, slot: number, ms: number): void;
-  finish(id: number, slot: number, failed: boolean): void;
+  finish(id: number, slot: number, outcome: Ending, endsWork: boolean): void;
   undo(slot: number): void;
   abandon(slot: number): void;
 }
 
 export interface Client {
-  acquire(
-    id: number,
-    wait: boolean,
-    name: string,
-    ttlMs?: number,
-    waitMs?: number,
-    attempts?: number,
-    retryDelayMs?: number,
-    renew?: boolean,
-    maxHoldMs?: number,
-    minHoldMs?: number,
-    token?: string,
-    awaitRelease?: boolean,
-  ): void;
+  acquire(id: number, wait: boolean, name: string, given: Given): void;
   claim(id: number, job: Job): void;
   isHeld(id: number, name: string, token: string): void;
   extend(id: number, name: string, token: string, ms: number): void;
@@ -61,5 +72,7 @@ export class Job {
   private declared: unknown;
 }
 
-export function declare(name: string, schedule: ScheduleOptions, options: LockOptions): Job | Failure;
+export function declare(name: string, given: Given): Job | Failure;
+export function tables(): { client: Row[]; lock: Row[]; schedule: Row[]; eventKinds: string[]; outcomes: string[] };
+export function released(name: string): Failure;
 export function atExit(): void;

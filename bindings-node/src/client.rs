@@ -4,14 +4,15 @@ use std::iter;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use napi::Either;
+use napi::bindgen_prelude::{Array, Object};
+use napi::{Either, Env};
 use napi_derive::napi;
-use onelock::host::millis;
+use onelock::host::{StatValue, Way, millis, take};
 use onelock::{EventFilter, Schedule};
 
 use crate::host::Host;
-use crate::options::{LockOptions, ScheduleOptions};
-use crate::reply::{Failure, Reply, Stats, or_failure};
+use crate::options::{LOCK, SCHEDULE, js_name};
+use crate::reply::{Failure, Reply, in_millis, or_failure};
 
 /// An engine client, tied to the loop that made it.
 #[napi]
@@ -39,42 +40,14 @@ impl Client {
 
 #[napi]
 impl Client {
-    /// `acquire`, or `try_acquire` if not `wait`.
+    /// `acquire`, or `tryAcquire` if not `wait`.
     #[napi(catch_unwind)]
-    #[allow(clippy::too_many_arguments, reason = "reading an object's properties would cost more than the whole call")]
-    pub fn acquire(
-        &self,
-        id: u32,
-        wait: bool,
-        name: String,
-        ttl_ms: Option<f64>,
-        wait_ms: Option<f64>,
-        attempts: Option<f64>,
-        retry_delay_ms: Option<f64>,
-        renew: Option<bool>,
-        max_hold_ms: Option<f64>,
-        min_hold_ms: Option<f64>,
-        token: Option<String>,
-        await_release: Option<bool>,
-    ) -> napi::Result<()> {
-        let options = LockOptions {
-            ttl_ms,
-            wait_ms,
-            attempts,
-            retry_delay_ms,
-            renew,
-            max_hold_ms,
-            min_hold_ms,
-            token,
-            await_release,
-        };
+    pub fn acquire(&self, id: u32, wait: bool, name: String, given: Option<Array>) -> napi::Result<()> {
+        let (way, options) = (if wait { Way::Wait } else { Way::Try }, LOCK.convert(given.as_ref()));
         self.start(id, |client| async move {
-            let options = options.convert()?;
-            let lease = match wait {
-                true => Some(client.acquire(&name, &options).await?),
-                false => client.try_acquire(&name, &options).await?,
-            };
-            Ok(Reply::granted(lease, client))
+            let options = options?;
+            let grant = take(&client, &name, &way, &options).await?;
+            Ok(grant.map_or(Reply::Nothing, |grant| Reply::Granted(grant, client)))
         })
     }
 
@@ -83,9 +56,9 @@ impl Client {
     pub fn claim(&self, id: u32, job: &Job) -> napi::Result<()> {
         let job = Arc::clone(&job.declared);
         self.start(id, |client| async move {
-            let (name, schedule, options) = &*job;
-            let lease = client.claim_tick(name, schedule, options).await?;
-            Ok(Reply::granted(lease, client))
+            let (name, way, options) = &*job;
+            let grant = take(&client, name, way, options).await?;
+            Ok(grant.map_or(Reply::Nothing, |grant| Reply::Claimed(grant, client)))
         })
     }
 
@@ -137,8 +110,15 @@ impl Client {
 
     /// The counters as they are now.
     #[napi(catch_unwind)]
-    pub fn stats(&self) -> Stats {
-        self.engine.stats().into()
+    pub fn stats<'env>(&self, env: &'env Env) -> napi::Result<Object<'env>> {
+        let mut stats = Object::new(env)?;
+        for (name, value) in self.engine.stats().fields() {
+            match value {
+                StatValue::Count(count) => stats.set(js_name(name, false), count as f64)?,
+                StatValue::Time(time) => stats.set(js_name(name, true), in_millis(time))?,
+            }
+        }
+        Ok(stats)
     }
 
     /// Ends every wait and refuses new acquires.
@@ -151,16 +131,17 @@ impl Client {
 /// A name, a schedule and lock options that have been checked.
 #[napi]
 pub struct Job {
-    declared: Arc<(String, Schedule, onelock::LockOptions)>,
+    declared: Arc<(String, Way, onelock::LockOptions)>,
 }
 
 /// Checks a job without any I/O.
 #[napi(catch_unwind)]
 #[cfg_attr(test, allow(dead_code, reason = "napi registers nothing in a test build"))]
-pub fn declare(name: String, schedule: ScheduleOptions, options: LockOptions) -> Either<Job, Failure> {
-    or_failure(options.convert().and_then(|options| {
+pub fn declare(name: String, given: Option<Array>) -> Either<Job, Failure> {
+    or_failure(LOCK.convert(given.as_ref()).and_then(|options| {
         options.check(&name)?;
-        Ok(Job { declared: Arc::new((name, schedule.convert()?, options)) })
+        let schedule = Schedule::new(SCHEDULE.convert(given.as_ref())?)?;
+        Ok(Job { declared: Arc::new((name, Way::Tick(schedule), options)) })
     }))
 }
 

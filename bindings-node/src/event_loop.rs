@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use napi::bindgen_prelude::Array;
 use napi::{Either, Env};
 use napi_derive::napi;
 use onelock::host::millis;
@@ -9,8 +10,8 @@ use onelock::{LeaseHandle, Outcome};
 
 use crate::client::Client;
 use crate::host::{Deliver, Host};
-use crate::options::ClientOptions;
-use crate::reply::{Date, Failure, in_millis, or_failure};
+use crate::options::CLIENT;
+use crate::reply::{Accepted, Date, Failure, fault, in_millis, or_failure};
 
 /// One for each thread that uses the package.
 #[napi]
@@ -30,8 +31,8 @@ impl EventLoop {
 
     /// Makes a client whose calls run on this loop.
     #[napi(catch_unwind)]
-    pub fn client(&self, url: String, options: ClientOptions) -> Either<Client, Failure> {
-        let client = options.convert().and_then(|options| onelock::Client::with_options(&url, options));
+    pub fn client(&self, url: String, given: Option<Array>) -> Either<Client, Failure> {
+        let client = CLIENT.convert(given.as_ref()).and_then(|options| onelock::Client::with_options(&url, options));
         or_failure(client.map(|client| Client::new(Rc::clone(&self.host), client)))
     }
 
@@ -53,10 +54,19 @@ impl EventLoop {
         in_millis(self.host.leases.borrow().get(slot).remaining())
     }
 
-    /// The scheduled time that the lease was claimed for.
+    /// Makes a claim final. Nothing means that an exit has undone it, and the job must not run.
     #[napi(catch_unwind)]
-    pub fn tick(&self, slot: u32) -> Option<Date> {
-        self.host.leases.borrow().get(slot).tick().map(Date)
+    pub fn accept(&self, claim: u32) -> Option<Accepted> {
+        let mut leases = self.host.leases.borrow_mut();
+        let slot = leases.accept(claim)?;
+        let lease = leases.get(slot);
+        Some(Accepted { slot, fence: lease.fence() as f64, token: lease.token().into(), tick: lease.tick().map(Date) })
+    }
+
+    /// Gives back a claim whose caller had cancelled.
+    #[napi(catch_unwind)]
+    pub fn decline(&self, claim: u32) {
+        self.host.leases.borrow_mut().decline(claim);
     }
 
     /// Why the lease is not held, if it is not.
@@ -79,11 +89,16 @@ impl EventLoop {
         self.host.start(id, async move { lease.extend(millis("ms", ms)?).await })
     }
 
-    /// Releases the lease and frees its slot.
+    /// Releases the lease and frees its slot. `ends_work` is for the release at the end of `withLock` and `once`.
     #[napi(catch_unwind)]
-    pub fn finish(&self, id: u32, slot: u32, failed: bool) -> napi::Result<()> {
+    pub fn finish(&self, id: u32, slot: u32, outcome: String, ends_work: bool) -> napi::Result<()> {
+        let outcome = Outcome::from_word(&outcome).ok_or_else(|| fault("no such outcome"))?;
         let lease = self.host.leases.borrow_mut().remove(slot);
-        self.host.start(id, lease.finish(if failed { Outcome::Failed } else { Outcome::Succeeded }))
+        if ends_work {
+            self.host.start(id, lease.end_work(outcome))
+        } else {
+            self.host.start(id, lease.finish(outcome))
+        }
     }
 
     /// Gives back a grant whose caller had cancelled, and frees its slot.

@@ -10,7 +10,7 @@ use napi::{Env, sys};
 use onelock::host::Driver;
 
 use crate::leases::Leases;
-use crate::reply::Reply;
+use crate::reply::{Claim, Failure, Reply};
 use crate::scope::CallbackScope;
 
 /// Marks the id of a call that does not keep the process alive.
@@ -166,9 +166,10 @@ impl Host {
             Reply::Flag(flag) => self.value(flag),
             Reply::Info(info) => self.value(*info),
             Reply::Events(events) => self.value(events),
-            Reply::Failed(error) => self.value(crate::reply::Failure::from(error)),
+            Reply::Failed(error) => self.value(Failure::from(error)),
+            Reply::Claimed(grant, client) => self.value(Claim { claim: self.leases.borrow_mut().offer(grant, client) }),
             Reply::Granted(grant, client) => {
-                let lease = grant.accept().expect("an accepted grant");
+                let Some(lease) = grant.accept() else { return self.push(Reply::Nothing, arguments) };
                 let (fence, token) = (self.value(lease.fence() as f64), self.value(lease.token()));
                 let slot = self.leases.borrow_mut().insert(lease, client);
                 arguments.extend([self.value(slot)?, fence?]);

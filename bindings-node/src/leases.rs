@@ -4,19 +4,37 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread;
 
-use onelock::host::{HostLease, shut_down};
+use onelock::host::{Grant, HostLease, shut_down};
 use onelock::{Client, LeaseHandle};
 use slab::Slab;
 
 /// Every lease that JavaScript was given and has not released.
 #[derive(Default)]
 pub struct Leases {
+    /// Claims whose job has not started. An exit, or the end of the thread, undoes them.
+    offered: Slab<(Grant, Arc<Client>)>,
     reachable: Slab<(HostLease, Arc<Client>)>,
     /// Collected without a release. They go on renewing until their thread ends.
     abandoned: Vec<(LeaseHandle, Arc<Client>)>,
 }
 
 impl Leases {
+    /// Keeps a claim until JavaScript accepts or declines it, and returns its number.
+    pub fn offer(&mut self, grant: Grant, client: Arc<Client>) -> u32 {
+        self.offered.insert((grant, client)) as u32
+    }
+
+    /// Turns a claim into a lease and returns its slot, unless an exit has undone the claim.
+    pub fn accept(&mut self, claim: u32) -> Option<u32> {
+        let (grant, client) = self.offered.remove(claim as usize);
+        Some(self.insert(grant.accept()?, client))
+    }
+
+    /// Undoes a claim.
+    pub fn decline(&mut self, claim: u32) {
+        self.offered.remove(claim as usize);
+    }
+
     /// Returns the lease's slot.
     pub fn insert(&mut self, lease: HostLease, client: Arc<Client>) -> u32 {
         self.reachable.insert((lease, client)) as u32
@@ -46,9 +64,12 @@ impl Leases {
 
     /// Ends every client that has a lease here, side by side, so that a silent Redis is waited for only once.
     pub fn shut_down(self) {
+        // Dropping the grants starts to undo them, and the shut-down waits for that.
+        let claimants: Vec<_> = self.offered.into_iter().map(|(_, (_, client))| client).collect();
         let reachable = self.reachable.iter().map(|(_, (_, client))| client);
         let abandoned = self.abandoned.iter().map(|(_, client)| client);
-        let clients: HashMap<_, _> = reachable.chain(abandoned).map(|client| (Arc::as_ptr(client), client)).collect();
+        let clients: HashMap<_, _> =
+            reachable.chain(abandoned).chain(&claimants).map(|client| (Arc::as_ptr(client), client)).collect();
         thread::scope(|scope| {
             for client in clients.into_values() {
                 if thread::Builder::new().spawn_scoped(scope, || shut_down(client)).is_err() {

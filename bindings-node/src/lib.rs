@@ -20,6 +20,12 @@ pub fn at_exit() {
     onelock::host::at_exit();
 }
 
+/// The error of a lease that has been released, and so has no slot any more.
+#[napi_derive::napi(catch_unwind)]
+pub fn released(name: String) -> reply::Failure {
+    onelock::host::released(&name).into()
+}
+
 /// Lets the loader refuse a library that was built for another version of the package.
 #[napi_derive::napi]
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

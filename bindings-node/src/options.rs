@@ -1,102 +1,71 @@
-//! Options as JavaScript gives them, and their conversion into the engine's.
+//! The engine's tables under JavaScript's names, and the conversion of options by their kind.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::marker::PhantomData;
+use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
-use napi::Either;
-use napi::bindgen_prelude::Uint8Array;
+use napi::bindgen_prelude::{Array, FromNapiValue, Uint8Array, Unknown};
+use napi::{Either, JsValue};
 use napi_derive::napi;
-use onelock::host::{count, millis};
-use onelock::{Error, Pem, Result, Schedule};
+use onelock::host::{OptionKind, OptionSpec, OptionValue, Options, count, millis};
+use onelock::{ClientOptions, Error, EventKind, LockOptions, Outcome, Pem, Result, ScheduleOptions};
 
-/// See `ClientOptions` in `lib/index.d.ts`.
-#[napi(object, object_to_js = false)]
-pub struct ClientOptions {
-    pub prefix: Option<String>,
-    pub timeout_ms: Option<f64>,
-    pub username: Option<String>,
-    pub password: Option<String>,
-    pub sentinel_username: Option<String>,
-    pub sentinel_password: Option<String>,
-    pub tls_ca: Option<Either<String, Uint8Array>>,
-    pub tls_cert: Option<Either<String, Uint8Array>>,
-    pub tls_key: Option<Either<String, Uint8Array>>,
-    pub replicas: Option<f64>,
+pub static CLIENT: LazyLock<Table<ClientOptions>> = LazyLock::new(Table::new);
+pub static LOCK: LazyLock<Table<LockOptions>> = LazyLock::new(Table::new);
+pub static SCHEDULE: LazyLock<Table<ScheduleOptions>> = LazyLock::new(Table::new);
+
+/// An engine name in camelCase. A duration's name ends in `Ms`.
+pub fn js_name(snake_case: &str, duration: bool) -> String {
+    let mut words = snake_case.split('_').chain(duration.then_some("ms"));
+    let first = words.next().unwrap_or_default().to_owned();
+    words.fold(first, |name, word| name + &word[..1].to_ascii_uppercase() + &word[1..])
 }
 
-impl ClientOptions {
-    pub(crate) fn convert(self) -> Result<onelock::ClientOptions> {
-        Ok(onelock::ClientOptions {
-            prefix: self.prefix,
-            timeout: duration("timeoutMs", self.timeout_ms)?,
-            username: self.username,
-            password: self.password,
-            sentinel_username: self.sentinel_username,
-            sentinel_password: self.sentinel_password,
-            tls_ca: self.tls_ca.map(pem),
-            tls_cert: self.tls_cert.map(pem),
-            tls_key: self.tls_key.map(pem),
-            replicas: self.replicas.map(|replicas| count("replicas", replicas)).transpose()?,
-        })
+/// The options of `O`, each with its name in JavaScript.
+pub struct Table<O>(Vec<(String, &'static OptionSpec)>, PhantomData<O>);
+
+impl<O: Options> Table<O> {
+    fn new() -> Self {
+        let named = O::SPECS.iter().map(|spec| (js_name(spec.name, spec.kind == OptionKind::Duration), spec));
+        Self(named.collect(), PhantomData)
+    }
+
+    /// Takes this table's options out of `given`, in which names and values alternate.
+    pub fn convert(&self, given: Option<&Array>) -> Result<O> {
+        let mut options = O::default();
+        let Some(given) = given else { return Ok(options) };
+        for at in (0..given.len()).step_by(2) {
+            let name: String = element(given, at)?;
+            if let Some((_, spec)) = self.0.iter().find(|(known, _)| *known == name) {
+                options.set(spec.name, Some(value(&name, spec.kind, given, at + 1)?))?;
+            }
+        }
+        Ok(options)
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        self.0.iter().map(|(name, spec)| Row { name: name.clone(), kind: format!("{:?}", spec.kind) }).collect()
     }
 }
 
-/// See `LockOptions` in `lib/index.d.ts`.
-#[napi(object, object_to_js = false)]
-pub struct LockOptions {
-    pub ttl_ms: Option<f64>,
-    pub wait_ms: Option<f64>,
-    pub attempts: Option<f64>,
-    pub retry_delay_ms: Option<f64>,
-    pub renew: Option<bool>,
-    pub max_hold_ms: Option<f64>,
-    pub min_hold_ms: Option<f64>,
-    pub token: Option<String>,
-    pub await_release: Option<bool>,
+fn element<T: FromNapiValue>(given: &Array, at: u32) -> Result<T> {
+    given.get(at).ok().flatten().ok_or_else(|| Error::invalid("an option has the wrong type"))
 }
 
-impl LockOptions {
-    pub(crate) fn convert(self) -> Result<onelock::LockOptions> {
-        Ok(onelock::LockOptions {
-            ttl: duration("ttlMs", self.ttl_ms)?,
-            wait: duration("waitMs", self.wait_ms)?,
-            attempts: self.attempts.map(|attempts| count("attempts", attempts)).transpose()?,
-            retry_delay: duration("retryDelayMs", self.retry_delay_ms)?,
-            renew: self.renew,
-            max_hold: duration("maxHoldMs", self.max_hold_ms)?,
-            min_hold: duration("minHoldMs", self.min_hold_ms)?,
-            token: self.token,
-            await_release: self.await_release,
-        })
-    }
-}
-
-/// See `ScheduleOptions` in `lib/index.d.ts`. `tick` is in milliseconds since the epoch.
-#[napi(object, object_to_js = false)]
-pub struct ScheduleOptions {
-    pub cron: Option<String>,
-    pub every_ms: Option<f64>,
-    pub tick: Option<f64>,
-    pub delay_ms: Option<f64>,
-    pub zone: Option<String>,
-    pub max_late_ms: Option<f64>,
-}
-
-impl ScheduleOptions {
-    pub(crate) fn convert(self) -> Result<Schedule> {
-        let time = |since| UNIX_EPOCH.checked_add(since).ok_or_else(|| Error::invalid("tick is too far in the future"));
-        Schedule::new(onelock::ScheduleOptions {
-            cron: self.cron,
-            every: duration("everyMs", self.every_ms)?,
-            tick: duration("tick", self.tick)?.map(time).transpose()?,
-            delay: duration("delayMs", self.delay_ms)?,
-            zone: self.zone,
-            max_late: duration("maxLateMs", self.max_late_ms)?,
-        })
-    }
-}
-
-fn duration(what: &str, ms: Option<f64>) -> Result<Option<Duration>> {
-    ms.map(|ms| millis(what, ms)).transpose()
+fn value(name: &str, kind: OptionKind, given: &Array, at: u32) -> Result<OptionValue> {
+    Ok(match kind {
+        OptionKind::Text => OptionValue::Text(element(given, at)?),
+        OptionKind::Flag => OptionValue::Flag(element(given, at)?),
+        OptionKind::Count => OptionValue::Count(count(name, element(given, at)?)?),
+        OptionKind::Duration => OptionValue::Duration(millis(name, element(given, at)?)?),
+        OptionKind::Pem => OptionValue::Pem(pem(element(given, at)?)),
+        OptionKind::Time => {
+            // As a number, a Date is its milliseconds since the epoch.
+            let number = element::<Unknown>(given, at)?.coerce_to_number().and_then(|number| number.get_double());
+            let time = UNIX_EPOCH.checked_add(millis(name, number.unwrap_or(f64::NAN))?);
+            OptionValue::Time(time.ok_or_else(|| Error::invalid(format!("{name} is too far in the future")))?)
+        }
+    })
 }
 
 /// Node's own TLS options take PEM text as a string, which must never show up in a message as a file's name.
@@ -105,5 +74,35 @@ fn pem(source: Either<String, Uint8Array>) -> Pem {
         Either::A(text) if text.contains("-----BEGIN") => Pem::Text(text.into_bytes()),
         Either::A(path) => Pem::File(path.into()),
         Either::B(bytes) => Pem::Text(bytes.to_vec()),
+    }
+}
+
+/// One option.
+#[napi(object, object_from_js = false)]
+pub struct Row {
+    pub name: String,
+    pub kind: String,
+}
+
+/// What JavaScript checks arguments against, and what a test compares `lib/index.d.ts` with.
+#[napi(object, object_from_js = false)]
+pub struct Tables {
+    pub client: Vec<Row>,
+    pub lock: Vec<Row>,
+    pub schedule: Vec<Row>,
+    pub event_kinds: Vec<&'static str>,
+    pub outcomes: Vec<&'static str>,
+}
+
+/// The engine's tables.
+#[napi(catch_unwind)]
+#[cfg_attr(test, allow(dead_code, reason = "napi registers nothing in a test build"))]
+pub fn tables() -> Tables {
+    Tables {
+        client: CLIENT.rows(),
+        lock: LOCK.rows(),
+        schedule: SCHEDULE.rows(),
+        event_kinds: EventKind::ALL.iter().map(|kind| kind.as_str()).collect(),
+        outcomes: Outcome::ALL.iter().map(|outcome| outcome.as_str()).collect(),
     }
 }

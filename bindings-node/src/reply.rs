@@ -8,23 +8,34 @@ use napi::bindgen_prelude::ToNapiValue;
 use napi::{Either, Env, JsValue, sys};
 use napi_derive::napi;
 use onelock::host::Grant;
-use onelock::{Client, Error, ErrorKind, Lease};
+use onelock::{Client, Error, ErrorKind};
 
 /// The end of one call.
 pub enum Reply {
     Nothing,
     Flag(bool),
+    /// A plain lock, which is accepted as it is delivered.
     Granted(Grant, Arc<Client>),
+    /// A tick, which JavaScript accepts as the job starts.
+    Claimed(Grant, Arc<Client>),
     Info(Box<LockInfo>),
     Events(Vec<Event>),
     Failed(Error),
 }
 
-impl Reply {
-    /// A grant that is given back if this reply is never delivered.
-    pub fn granted(lease: Option<Lease>, client: Arc<Client>) -> Self {
-        lease.map_or(Self::Nothing, |lease| Self::Granted(Grant::new(lease), client))
-    }
+/// A claimed tick that waits for JavaScript to accept it.
+#[napi(object, object_from_js = false)]
+pub struct Claim {
+    pub claim: u32,
+}
+
+/// The lease of an accepted claim.
+#[napi(object, object_from_js = false)]
+pub struct Accepted {
+    pub slot: u32,
+    pub fence: f64,
+    pub token: String,
+    pub tick: Option<Date>,
 }
 
 impl From<()> for Reply {
@@ -166,45 +177,6 @@ impl From<onelock::Event> for Event {
             fence: event.fence.map(|fence| fence as f64),
             duration_ms: event.duration.map(in_millis),
             warning: event.warning,
-        }
-    }
-}
-
-#[napi(object, object_from_js = false)]
-pub struct Stats {
-    pub acquired: f64,
-    pub released: f64,
-    pub lost: f64,
-    pub busy: f64,
-    pub renewals_failed: f64,
-    pub ticks_claimed: f64,
-    pub ticks_skipped: f64,
-    pub reconnects: f64,
-    pub held: f64,
-    pub waiting: f64,
-    pub wait_total_ms: f64,
-    pub wait_max_ms: f64,
-    pub hold_total_ms: f64,
-    pub hold_max_ms: f64,
-}
-
-impl From<onelock::Stats> for Stats {
-    fn from(stats: onelock::Stats) -> Self {
-        Self {
-            acquired: stats.acquired as f64,
-            released: stats.released as f64,
-            lost: stats.lost as f64,
-            busy: stats.busy as f64,
-            renewals_failed: stats.renewals_failed as f64,
-            ticks_claimed: stats.ticks_claimed as f64,
-            ticks_skipped: stats.ticks_skipped as f64,
-            reconnects: stats.reconnects as f64,
-            held: stats.held as f64,
-            waiting: stats.waiting as f64,
-            wait_total_ms: in_millis(stats.wait_total),
-            wait_max_ms: in_millis(stats.wait_max),
-            hold_total_ms: in_millis(stats.hold_total),
-            hold_max_ms: in_millis(stats.hold_max),
         }
     }
 }

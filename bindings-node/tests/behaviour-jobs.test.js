@@ -6,7 +6,7 @@ const os = require("node:os");
 const { describe, test } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Client, InvalidArgumentError, UnavailableError, currentLease } = require("onelock");
-const { deadUrl, eventually, loss, queued, sharedRedis } = require("./support.js");
+const { deadUrl, eventually, loss, queued, run, sharedRedis } = require("./support.js");
 
 const thisSecond = () => new Date(Math.floor(Date.now() / 1000) * 1000);
 
@@ -62,6 +62,32 @@ describe("jobs and operators", { concurrency: true }, () => {
     }
     assert.throws(() => locks.once("", { cron }, () => {}), InvalidArgumentError);
     assert.throws(() => locks.once("a", { cron }), InvalidArgumentError);
+  });
+
+  test("a_job_has_the_zone_that_was_in_force_when_it_was_declared", async (t) => {
+    const program = async ({ Client }, url, prefix) => {
+      const locks = new Client(url, { prefix });
+      const midnight = { cron: "0 0 * * *", maxLateMs: 48 * 3_600_000 };
+      const jobs = ["Asia/Tokyo", "Asia/Kolkata"].map((zone) => {
+        process.env.TZ = zone;
+        return locks.once(zone, midnight, ({ tick }) => console.log(tick.toISOString().slice(11, 16)));
+      });
+      for (const job of jobs) await job();
+    };
+    assert.deepEqual(await run(t, program, redis.url, redis.pair(t).prefix).rest(), ["15:00", "18:30"]);
+  });
+
+  test("a_run_whose_end_is_not_seen_is_no_success", async (t) => {
+    const { locks } = redis.pair(t);
+    const outcomes = [];
+    // The disposal is what `await using` does, whether or not its block threw.
+    for (const end of [() => {}, (lease) => lease.release(), (lease) => lease.finish("failed")]) {
+      const lease = await locks.claimTick(`${outcomes.length}`, { everyMs: 60_000 });
+      await end(lease);
+      await lease[Symbol.asyncDispose]();
+      outcomes.push((await locks.inspect(lease.name)).lastRun.outcome);
+    }
+    assert.deepEqual(outcomes, ["unknown", "succeeded", "failed"]);
   });
 
   test("an_outage_is_not_a_skipped_tick", async () => {

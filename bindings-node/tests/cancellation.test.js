@@ -6,7 +6,7 @@ const { getEventListeners } = require("node:events");
 const { describe, test } = require("node:test");
 const { setImmediate: nextTurn } = require("node:timers/promises");
 const { promiseHooks } = require("node:v8");
-const { eventually, ownRedis, queued, sharedRedis } = require("./support.js");
+const { LONG, eventually, ownRedis, queued, sharedRedis } = require("./support.js");
 
 /** Whole numbers below a limit, the same on every run. */
 function seeded(seed) {
@@ -73,7 +73,7 @@ describe("cancellation", () => {
     await eventually(() => other.claimTick("a", { tick }), 10_000);
   });
 
-  test("ten_thousand_acquires_cancelled_at_random_moments_leave_nothing", async (t) => {
+  test("thousands_of_acquires_cancelled_at_random_moments_leave_nothing", async (t) => {
     const { locks, prefix } = redis.pair(t);
     const random = seeded(1);
     let [cancelled, granted] = [0, 0];
@@ -85,7 +85,7 @@ describe("cancellation", () => {
       (abort) => setTimeout(abort, random(5)),
     ];
     const caller = async () => {
-      while (cancelled < 10_000) {
+      while (cancelled < (LONG ? 10_000 : 2000)) {
         const controller = new AbortController();
         const name = random(2) ? `shared:${random(4)}` : `own:${random(1e9)}`;
         const attempt = locks.withLock(name, { signal: controller.signal }, () => granted++);

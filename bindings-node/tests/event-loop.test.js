@@ -7,7 +7,7 @@ const diagnostics = require("node:diagnostics_channel");
 const { describe, test } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
 const onelock = require("onelock");
-const { block, eventually, ownRedis, run, sharedRedis } = require("./support.js");
+const { block, eventually, loss, ownRedis, queued, run, sharedRedis } = require("./support.js");
 
 const { currentLease } = onelock;
 
@@ -21,6 +21,28 @@ describe("the event loop", () => {
       lease.check();
       assert.equal(await other.tryAcquire("a"), null);
     });
+  });
+
+  test("six_waiters_on_a_blocked_loop_hold_others_up_only_once", async (t) => {
+    const program = async ({ Client }, url, prefix) => {
+      const locks = new Client(url, { prefix, warnings: false });
+      const waits = Array.from({ length: 6 }, () => locks.withLock("a", { waitMs: Infinity }, (lease) => lease.held));
+      while ((await locks.inspect("a")).waiters < 6) await require("node:timers/promises").setTimeout(5);
+      console.log("blocked");
+      require("node:fs").readFileSync(0);
+      console.log(`${await Promise.all(waits)}`);
+    };
+    const { locks, other, prefix } = redis.pair(t);
+    const holder = await locks.acquire("a");
+    const script = run(t, program, redis.url, prefix);
+    await script.line();
+    // Each of the six could keep its turn for 5 s.
+    const behind = other.withLock("a", { waitMs: 15_000 }, () => "granted");
+    await queued(locks, "a", 7);
+    await holder.release();
+    assert.equal(await behind, "granted");
+    script.process.stdin.end();
+    assert.deepEqual(await script.rest(), [`${Array(6).fill(true)}`]);
   });
 
   test("a_loss_shows_without_a_turn_of_the_loop", async (t) => {
@@ -75,10 +97,28 @@ describe("the event loop", () => {
     assert.equal(currentLease(), null);
   });
 
-  test("a_lock_lasts_until_a_returned_thenable_settles", async (t) => {
-    const { locks, other } = redis.pair(t);
-    const later = { then: (resolve) => sleep(50).then(() => resolve(other.inspect("a"))) };
-    assert.notEqual((await locks.once("a", { everyMs: 1000 }, () => later)()).holder, null);
+  test("a_block_that_fails_after_a_loss_gives_its_own_error_and_the_lease_shows_the_loss", async (t) => {
+    let lease;
+    const work = (lent) => {
+      lease = lent;
+      block(500);
+      throw new RangeError("own");
+    };
+    await assert.rejects(redis.pair(t).locks.withLock("a", { ttlMs: 500, renew: false }, work), RangeError);
+    assert.equal(lease.signal.reason.reason, "expired");
+    assert.equal((await loss(lease)).reason, "expired");
+  });
+
+  test("options_may_be_inherited_or_getters", async (t) => {
+    class Settings {
+      get token() {
+        return "mine";
+      }
+    }
+    const { locks } = redis.pair(t);
+    for (const options of [new Settings(), Object.create({ token: "mine" })]) {
+      assert.equal(await locks.withLock("a", options, ({ token }) => token), "mine");
+    }
   });
 
   test("leases_and_clients_are_disposable", async (t) => {

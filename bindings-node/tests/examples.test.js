@@ -29,7 +29,7 @@ test("three_servers_of_the_node_cron_example_send_each_message_once", async (t) 
 
 test("the_worker_holds_and_contends", async (t) => {
   const redis = await ownRedis(t);
-  const worker = (...args) => node(t, ["tests/workers/worker.js", ...args]);
+  const worker = (...args) => node(t, ["worker.js", ...args]);
   const holder = worker("hold", redis.url, "a", 5000);
   assert.equal(await holder.line(), "asking");
   const [, fence] = (await holder.line()).split(" ");

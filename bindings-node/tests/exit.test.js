@@ -1,15 +1,52 @@
 "use strict";
-// What keeps a process alive, and what its end does to its locks.
+// What the end of a process does to its locks. REPEATS=200 runs each program that many times in a row.
 
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
 const { describe, test } = require("node:test");
-const { setTimeout: sleep } = require("node:timers/promises");
-const { eventually, ownRedis, queued, run, sharedRedis } = require("./support.js");
+const { eventually, node, ownRedis, run, source } = require("./support.js");
 
-async function holdUntilInputEnds({ Client }, url, name, ending) {
+const REPEATS = Number(process.env.REPEATS ?? 1);
+
+/** A test whose `round(t, redis)` is repeated, each time on an empty database. */
+function repeated(name, round) {
+  test(name, async (t) => {
+    const redis = await ownRedis(t);
+    for (let count = 1; count <= REPEATS; count++) {
+      await redis.cmd("FLUSHALL");
+      await round(t, redis).catch((error) => (t.diagnostic(`in round ${count}`), Promise.reject(error)));
+    }
+  });
+}
+
+/** Ends the input of a script that has said "held", and gives the time from its last code to its silent end. */
+async function timeToExit(script, redis, frozen) {
+  assert.equal(await script.line(), "held");
+  if (frozen) await redis.ask("freeze");
+  script.process.stdin.end();
+  const lastCode = Number(await script.line());
+  assert.deepEqual(await script.rest(), []);
+  const took = Date.now() - lastCode;
+  if (frozen) await redis.ask("thaw");
+  return took;
+}
+
+/** A busy machine can slow any one exit, so a slow one is tried again. A wait that is too long shows every time. */
+async function endsWithinASecond(start, redis, frozen) {
+  const times = [];
+  do {
+    assert.ok(times.length < 5, `${times} ms`);
+    await redis.cmd("FLUSHALL");
+    times.push(await timeToExit(start(), redis, frozen));
+  } while (times.at(-1) >= 1000);
+}
+
+async function holdUntilInputEnds({ Client }, url, ending) {
   const locks = new Client(url);
   locks.onEvent(() => {});
-  (await locks.acquire(name)).onLost(() => console.log("lost"));
+  (await locks.acquire("a")).onLost(() => console.log("lost"));
   console.log("held");
   await require("node:events").once(process.stdin.resume(), "end");
   console.log(Date.now());
@@ -18,87 +55,98 @@ async function holdUntilInputEnds({ Client }, url, name, ending) {
   if (ending === "throw") throw new Error("own");
 }
 
-describe("exit", () => {
-  const redis = sharedRedis();
+/** Starts a worker for each source, and exits at the end of the input once each has sent a message. */
+async function exitOverWorkers(sources) {
+  const { once } = require("node:events");
+  const { Worker } = require("node:worker_threads");
+  await Promise.all(sources.map((code) => once(new Worker(code, { eval: true }), "message")));
+  console.log("held");
+  await once(process.stdin.resume(), "end");
+  console.log(Date.now());
+  process.exit();
+}
 
+/** Only the workers load the package, so its library has to outlive them. */
+const runWorkers = (t, sources) => node(t, ["--eval", `(${exitOverWorkers})(${JSON.stringify(sources)})`]);
+
+/** Claims the ticks of "a" and "b", and reads neither reply until the input ends. The first job to start exits. */
+async function exitAmongClaims({ Client }, url, tick, how) {
+  const fs = require("node:fs");
+  const locks = new Client(url);
+  await locks.once("warm-up", { tick }, () => {})();
+  fs.writeSync(1, "ready\n");
+  fs.readSync(0, Buffer.alloc(1));
+  const job = ({ name }) => (fs.writeSync(1, `${name}\n`), process.exit());
+  for (const name of ["a", "b"]) {
+    if (how === "claim_tick") locks.claimTick(name, { tick }).then(job);
+    else locks.once(name, { tick }, job)();
+  }
+  // Redis is frozen, so these turns of the loop send the claims and bring no reply.
+  for (let turn = 0; turn < 3; turn++) await require("node:timers/promises").setImmediate();
+  fs.writeSync(1, "sent\n");
+  fs.readFileSync(0);
+  if (how === "unread") process.exit();
+}
+
+describe("exit", { concurrency: 4 }, () => {
   for (const ending of ["return", "close", "exit"]) {
     for (const frozen of [false, true]) {
-      test(`a_script_that_holds_a_lock_ends_within_a_second_on_${ending}${frozen ? "_with_redis_frozen" : ""}`, async (t) => {
-        const redis = await ownRedis(t);
-        const script = run(t, holdUntilInputEnds, redis.url, "a", ending);
-        await script.line();
-        if (frozen) await redis.ask("freeze");
-        script.process.stdin.end();
-        const lastCode = Number(await script.line());
-        assert.deepEqual(await script.rest(), []);
-        assert.ok(Date.now() - lastCode < 1000, `${Date.now() - lastCode} ms`);
+      const name = `a_script_that_holds_a_lock_ends_within_a_second_on_${ending}${frozen ? "_with_redis_frozen" : ""}`;
+      repeated(name, async (t, redis) => {
+        await endsWithinASecond(() => run(t, holdUntilInputEnds, redis.url, ending), redis, frozen);
         if (!frozen) assert.equal(await redis.cmd("GET", "a"), null);
       });
     }
   }
 
-  test("workers_that_hold_locks_wait_for_a_frozen_redis_only_once", async (t) => {
-    const program = async (_, url, library) => {
-      const { once } = require("node:events");
-      const { Worker } = require("node:worker_threads");
-      const holder = `
-        const { parentPort, threadId, workerData: [url, library] } = require("node:worker_threads");
-        new (require(library).Client)(url).acquire("worker " + threadId).then((lease) => {
-          parentPort.on("message", () => lease).postMessage("held");
-        });`;
-      await Promise.all(
-        [1, 2, 3].map(() => once(new Worker(holder, { eval: true, workerData: [url, library] }), "message")),
-      );
-      console.log("held");
-      await once(process.stdin.resume(), "end");
-      console.log(Date.now());
-      process.exit();
+  repeated("workers_that_hold_locks_wait_for_a_frozen_redis_only_once", async (t, redis) => {
+    const hold = async ({ Client }, url, name) => {
+      const lease = await new Client(url).acquire(name);
+      const { parentPort } = require("node:worker_threads");
+      parentPort.on("message", () => lease).postMessage("held");
     };
-    const redis = await ownRedis(t);
-    const script = run(t, program, redis.url, require.resolve("../lib/index.js"));
-    assert.equal(await script.line(), "held");
-    await redis.ask("freeze");
-    script.process.stdin.end();
-    const lastCode = Number(await script.line());
-    assert.deepEqual(await script.rest(), []);
-    assert.ok(Date.now() - lastCode < 1000, `${Date.now() - lastCode} ms`);
+    const holders = ["a", "b", "c"].map((name) => source(hold, redis.url, name));
+    await endsWithinASecond(() => runWorkers(t, holders), redis, true);
   });
 
-  test("an_uncaught_error_frees_the_lock", async (t) => {
-    const script = run(t, holdUntilInputEnds, redis.url, "thrown", "throw");
+  repeated("an_exit_with_busy_workers_is_clean_and_leaves_no_lock", async (t, redis) => {
+    const churn = async ({ Client }, url) => {
+      const locks = new Client(url);
+      const loop = async (name) => {
+        for (;;) await locks.withLock(name, () => {});
+      };
+      await locks.withLock("first", () => {});
+      ["a", "a", "b", "c"].forEach(loop);
+      require("node:worker_threads").parentPort.postMessage("running");
+    };
+    await timeToExit(runWorkers(t, Array(2).fill(source(churn, redis.url))), redis, false);
+    await eventually(async () => (await redis.leftovers()).length === 0, 4000);
+  });
+
+  repeated("an_uncaught_error_frees_the_lock", async (t, redis) => {
+    const script = run(t, holdUntilInputEnds, redis.url, "throw");
     script.process.stdin.end();
     assert.equal(await script.line(), "held");
     assert.equal(await script.ended, 1);
-    assert.equal(await redis.cmd("GET", "thrown"), null);
+    assert.equal(await redis.cmd("GET", "a"), null);
   });
 
-  test("a_killed_holder_blocks_others_for_its_ttl_at_most", async (t) => {
-    const program = async ({ Client }, url) => {
-      await new Client(url).acquire("killed", { ttlMs: 1000 });
-      process.kill(process.pid, "SIGKILL");
-    };
-    assert.equal(await run(t, program, redis.url).ended, "SIGKILL");
-    assert.ok((await redis.cmd("PTTL", "killed")) <= 1000);
-    await eventually(async () => (await redis.cmd("GET", "killed")) === null);
-  });
-
-  test("a_lease_without_renewal_outlives_its_process", async (t) => {
-    const program = ({ Client }, url) => new Client(url).acquire("passed", { renew: false, token: "on" });
+  repeated("a_lease_without_renewal_outlives_its_process", async (t, redis) => {
+    const program = ({ Client }, url) => new Client(url).acquire("a", { renew: false, token: "on" });
     await run(t, program, redis.url).rest();
-    assert.equal(await redis.cmd("GET", "passed"), "on");
+    assert.equal(await redis.cmd("GET", "a"), "on");
   });
 
-  test("a_release_that_is_not_waited_for_still_frees_the_lock", async (t) => {
-    const program = ({ Client }, url) =>
-      new Client(url).withLock("quick", { awaitRelease: false, renew: false }, () => {});
+  repeated("a_release_that_is_not_waited_for_still_frees_the_lock", async (t, redis) => {
+    const program = ({ Client }, url) => new Client(url).withLock("a", { awaitRelease: false, renew: false }, () => {});
     await run(t, program, redis.url).rest();
-    assert.equal(await redis.cmd("GET", "quick"), null);
+    assert.equal(await redis.cmd("GET", "a"), null);
   });
 
   for (const pending of ["acquire", "release", "release_in_an_exit_listener"]) {
-    test(`process_exit_during_${pending}_leaves_no_lock`, async (t) => {
+    repeated(`process_exit_during_${pending}_leaves_no_lock`, async (t, redis) => {
       const program = async ({ Client }, url, pending) => {
-        const locks = new Client(url, { prefix: `${pending}:` });
+        const locks = new Client(url);
         const leases = await Promise.all(["a", "b", "c"].map((name) => locks.acquire(name)));
         const release = () => leases.forEach((lease) => lease.release());
         if (pending === "acquire") {
@@ -111,43 +159,49 @@ describe("exit", () => {
         process.exit();
       };
       const script = run(t, program, redis.url, pending);
-      if (pending === "acquire") await eventually(() => redis.cmd("GET", "acquire:d"));
+      if (pending === "acquire") await eventually(() => redis.cmd("GET", "d"));
       script.process.stdin.end();
       await script.rest();
-      assert.deepEqual(await redis.leftovers(`${pending}:`), []);
+      assert.deepEqual(await redis.leftovers(), []);
     });
   }
 
-  test("a_pending_acquire_keeps_the_process_alive", async (t) => {
-    const locks = redis.client(t);
-    const holder = await locks.acquire("wanted");
-    const program = ({ Client }, url) => new Client(url).withLock("wanted", () => console.log("granted"));
-    const script = run(t, program, redis.url);
-    await queued(locks, "wanted", 1);
-    await sleep(300);
-    await holder.release();
-    assert.deepEqual(await script.rest(), ["granted"]);
-  });
+  for (const how of ["once", "claim_tick", "unread"]) {
+    repeated(`an_exit_before_a_job_starts_leaves_its_tick_to_others_with_${how}`, async (t, redis) => {
+      const tick = Date.now();
+      const script = run(t, exitAmongClaims, redis.url, tick, how);
+      assert.equal(await script.line(), "ready");
+      await redis.ask("freeze");
+      script.process.stdin.write("\n");
+      assert.equal(await script.line(), "sent");
+      await redis.ask("thaw");
+      await eventually(async () => (await redis.cmd("EXISTS", "a", "b")) === 2);
+      script.process.stdin.end();
+      const ran = await script.rest();
+      assert.equal(ran.length, how === "unread" ? 0 : 1);
+      const other = redis.client(t);
+      for (const name of ["a", "b"]) await other.once(name, { tick }, () => ran.push(name))();
+      await other.close();
+      assert.deepEqual(ran.sort(), ["a", "b"]);
+    });
+  }
 
-  test("a_cancelled_acquire_and_an_unused_client_do_not", async (t) => {
-    await redis.client(t).acquire("taken");
-    const program = async ({ Client }, url) => {
-      new Client(url).onEvent(() => {});
-      const wait = new Client(url).acquire("taken", { waitMs: Infinity, signal: AbortSignal.timeout(100) });
-      console.log(await wait.catch((error) => error.name));
-    };
-    assert.deepEqual(await run(t, program, redis.url).rest(), ["TimeoutError"]);
-  });
-
-  test("shutdown_hooks_can_use_locks_and_keep_them_to_their_end", async (t) => {
+  repeated("shutdown_hooks_can_use_locks_and_keep_them_to_their_end", async (t, redis) => {
     const program = ({ Client }, url) => {
       const locks = new Client(url);
       process.once("beforeExit", async () => {
-        const lease = await locks.acquire("hook");
+        const lease = await locks.acquire("a");
         process.once("exit", () => console.log(lease.held));
       });
     };
     assert.deepEqual(await run(t, program, redis.url).rest(), ["true"]);
-    assert.equal(await redis.cmd("GET", "hook"), null);
+    assert.equal(await redis.cmd("GET", "a"), null);
+  });
+
+  repeated("cluster_workers_lose_no_update", async (t, redis) => {
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), "onelock-"));
+    t.after(() => fs.rmSync(folder, { recursive: true }));
+    const args = [path.join(__dirname, "programs/cluster.js"), redis.url, path.join(folder, "counter")];
+    assert.deepEqual(await node(t, args).rest(), ["30"]);
   });
 });

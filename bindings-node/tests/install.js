@@ -7,15 +7,18 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { after, before, describe, test } = require("node:test");
-const { currentPlatform, libraryName, packageName } = require("../lib/platform.js");
-const { ROOT, sharedRedis } = require("./support.js");
+const { sharedRedis } = require("./support.js");
+
+/** The checkout. */
+const ROOT = process.env.ONELOCK;
+const { currentPlatform, libraryName, packageName } = require(`${ROOT}/bindings-node/lib/platform.js`);
 
 const platform = currentPlatform();
 const LOADS = { commonjs: 'require("onelock")', module: 'await import("onelock")' };
 
 /** An empty project, for the tests of a `describe`. */
 function project(settings) {
-  const env = { ...process.env, ONELOCK: ROOT, npm_config_audit: "false", ...settings };
+  const env = { ...process.env, npm_config_audit: "false", ...settings };
   const cwd = fs.mkdtempSync(path.join(os.tmpdir(), "onelock-install-"));
   fs.writeFileSync(path.join(cwd, "package.json"), "{}");
   after(() => fs.rmSync(cwd, { recursive: true }));

@@ -6,25 +6,29 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { test } = require("node:test");
-const { currentPlatform, libraryName } = require("../lib/platform.js");
-const { ROOT } = require("./support.js");
+
+const installed = path.dirname(require.resolve("onelock/package.json"));
+const { currentPlatform, libraryName, packageName } = require(`${installed}/bindings-node/lib/platform.js`);
 
 const platform = currentPlatform();
-const library = `bindings-node/lib/${libraryName(platform)}`;
+const library = `${packageName(platform)}/${libraryName(platform)}`;
 
 for (const [name, damage, problem] of [
-  ["missing", (copy) => fs.rmSync(`${copy}/${library}`), "is not installed"],
+  ["missing", (copy) => fs.rmSync(`${copy}/${packageName(platform)}`, { recursive: true }), "is not installed"],
   ["damaged", (copy) => fs.writeFileSync(`${copy}/${library}`, "text"), "cannot be used"],
-  ["stale", (copy) => fs.writeFileSync(`${copy}/package.json`, '{"version":"9.9.9"}'), "cannot be used .*is version"],
+  [
+    "stale",
+    (copy) => fs.writeFileSync(`${copy}/onelock/package.json`, '{"version":"9.9.9"}'),
+    "cannot be used .*is version",
+  ],
 ]) {
   test(`a_${name}_library_gives_the_platform_and_the_cure`, (t) => {
-    const copy = fs.mkdtempSync(path.join(os.tmpdir(), "onelock-"));
-    t.after(() => fs.rmSync(copy, { recursive: true }));
-    for (const part of ["package.json", "bindings-node/lib"]) {
-      fs.cpSync(path.join(ROOT, part), path.join(copy, part), { recursive: true });
-    }
+    const project = fs.mkdtempSync(path.join(os.tmpdir(), "onelock-"));
+    t.after(() => fs.rmSync(project, { recursive: true }));
+    const copy = path.join(project, "node_modules");
+    fs.cpSync(path.dirname(installed), copy, { recursive: true });
     damage(copy);
-    assert.throws(() => require(`${copy}/bindings-node/lib/index.js`), {
+    assert.throws(() => require(`${copy}/onelock/bindings-node/lib/index.js`), {
       code: "ONELOCK_NO_NATIVE_LIBRARY",
       message: new RegExp(`for ${platform} ${problem}.*Install the package onelock-${platform}`),
     });

@@ -1,19 +1,19 @@
 "use strict";
-// Memory, threads and descriptors stay flat. ONELOCK_SOAK=1 runs the full sizes.
+// Memory, threads and descriptors stay flat. Each workload has a short, a long and a soak size.
 
 const assert = require("node:assert/strict");
 const path = require("node:path");
 const { test } = require("node:test");
-const { node, ownRedis } = require("./support.js");
+const { LONG, node, ownRedis } = require("./support.js");
 
-const soak = Boolean(process.env.ONELOCK_SOAK);
+const size = (short, long, soak) => (process.env.ONELOCK_SOAK ? soak : LONG ? long : short);
 const MEGABYTE = 2 ** 20;
 
 for (const [workload, count] of [
-  ["acquires", soak ? 1_000_000 : 100_000],
-  ["closed_clients", soak ? 1000 : 200],
-  ["dropped_clients", soak ? 1000 : 200],
-  ["workers", soak ? 200 : 20],
+  ["acquires", size(50_000, 100_000, 1_000_000)],
+  ["closed_clients", size(100, 200, 1000)],
+  ["dropped_clients", size(100, 200, 1000)],
+  ["workers", size(10, 20, 200)],
 ]) {
   test(`resources_stay_flat_over_${count}_${workload}`, async (t) => {
     const redis = await ownRedis(t);

@@ -12,8 +12,17 @@ const { after, before } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Client } = require("onelock");
 
-const ROOT = path.join(__dirname, "../..");
-const TESTBED = process.env.ONELOCK_TESTBED ?? path.join(ROOT, "build/bin/onelock-testbed");
+/** The project that has the package installed, into which `make ready-node` copies these tests. */
+const PROJECT = path.join(__dirname, "../..");
+const TESTBED = process.env.ONELOCK_TESTBED;
+/** Whether long repeats run in full, as they do in `make long-node`. */
+const LONG = Boolean(process.env.ONELOCK_LONG);
+
+assert.match(
+  require.resolve("onelock"),
+  /node_modules/,
+  "the tests run on the installed package; use `make test-node`",
+);
 
 /** A child process that is read line by line. */
 class Child {
@@ -49,7 +58,7 @@ class Child {
 
 /** Runs Node on `args` until the test ends. */
 function node(t, args, env = {}) {
-  const child = new Child(process.execPath, args, { cwd: ROOT, env: { ...process.env, ...env } });
+  const child = new Child(process.execPath, args, { cwd: PROJECT, env: { ...process.env, ...env } });
   t.after(() => child.process.kill("SIGKILL"));
   return child;
 }
@@ -154,4 +163,4 @@ const loss = (lease) => within(new Promise((resolve) => lease.onLost(resolve)), 
 /** Holds up this thread and its event loop. */
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
-module.exports = { ROOT, block, deadUrl, eventually, loss, node, ownRedis, queued, run, sharedRedis, source, within };
+module.exports = { LONG, block, deadUrl, eventually, loss, node, ownRedis, queued, run, sharedRedis, source, within };

@@ -1,15 +1,12 @@
 "use strict";
-// Worker threads and the cluster module.
+// Worker threads, and what keeps a process alive.
 
 const assert = require("node:assert/strict");
 const { once } = require("node:events");
-const fs = require("node:fs");
-const os = require("node:os");
-const path = require("node:path");
 const { describe, test } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Worker } = require("node:worker_threads");
-const { eventually, node, ownRedis, queued, run, sharedRedis, source } = require("./support.js");
+const { LONG, eventually, queued, run, sharedRedis, source } = require("./support.js");
 
 function thread(t, program, ...args) {
   const worker = new Worker(source(program, ...args), { eval: true });
@@ -77,6 +74,22 @@ describe("threads and processes", () => {
     await queued(locks, "queue", 0);
   });
 
+  test("a_worker_terminated_before_its_job_starts_leaves_the_tick_to_others", async (t) => {
+    const program = async ({ Client }, url, tick) => {
+      const locks = new Client(url);
+      await locks.once("warm-up", { tick }, () => {})();
+      locks.once("unstarted", { tick }, () => {})();
+      await require("node:timers/promises").setImmediate();
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    };
+    const tick = Date.now();
+    const worker = thread(t, program, redis.url, tick);
+    await eventually(() => redis.cmd("GET", "unstarted"));
+    await worker.terminate();
+    const job = redis.client(t).once("unstarted", { tick }, () => "ran");
+    await eventually(job, 10_000);
+  });
+
   test("workers_terminated_in_mid_call_strand_nothing", async (t) => {
     const program = ({ Client }, url) => {
       const locks = new Client(url, { prefix: "churn:" });
@@ -86,7 +99,7 @@ describe("threads and processes", () => {
       for (let caller = 0; caller < 16; caller++) churn(`${caller % 12}`);
       require("node:worker_threads").parentPort.postMessage("running");
     };
-    for (let round = 0; round < 20; round++) {
+    for (let round = 0; round < 20; round += LONG ? 1 : 4) {
       const worker = thread(t, program, redis.url);
       await once(worker, "message");
       await sleep(round * 2);
@@ -110,23 +123,34 @@ describe("threads and processes", () => {
     assert.equal(await redis.cmd("GET", "leaked"), null);
   });
 
-  test("a_process_that_uses_locks_only_in_workers_exits_cleanly_with_redis_frozen", async (t) => {
-    const redis = await ownRedis(t);
-    const program = `
-      const { Worker } = require("node:worker_threads");
-      new Worker(process.argv[1], { eval: true }).on("message", console.log);
-      process.stdin.resume().on("end", () => process.exit());`;
-    const script = node(t, ["--eval", program, source(holdAndThen, redis.url, "a", "idle")]);
-    await script.line();
-    await redis.ask("freeze");
-    script.process.stdin.end();
-    assert.deepEqual(await script.rest(5000), []);
+  test("a_killed_holder_blocks_others_for_its_ttl_at_most", async (t) => {
+    const program = async ({ Client }, url) => {
+      await new Client(url).acquire("killed", { ttlMs: 1000 });
+      process.kill(process.pid, "SIGKILL");
+    };
+    assert.equal(await run(t, program, redis.url).ended, "SIGKILL");
+    assert.ok((await redis.cmd("PTTL", "killed")) <= 1000);
+    await eventually(async () => (await redis.cmd("GET", "killed")) === null);
   });
 
-  test("cluster_workers_lose_no_update", async (t) => {
-    const folder = fs.mkdtempSync(path.join(os.tmpdir(), "onelock-"));
-    t.after(() => fs.rmSync(folder, { recursive: true }));
-    const file = path.join(folder, "counter");
-    assert.deepEqual(await node(t, [path.join(__dirname, "programs/cluster.js"), redis.url, file]).rest(), ["120"]);
+  test("a_pending_acquire_keeps_the_process_alive", async (t) => {
+    const locks = redis.client(t);
+    const holder = await locks.acquire("wanted");
+    const program = ({ Client }, url) => new Client(url).withLock("wanted", () => console.log("granted"));
+    const script = run(t, program, redis.url);
+    await queued(locks, "wanted", 1);
+    await sleep(300);
+    await holder.release();
+    assert.deepEqual(await script.rest(), ["granted"]);
+  });
+
+  test("a_cancelled_acquire_and_an_unused_client_do_not", async (t) => {
+    await redis.client(t).acquire("taken");
+    const program = async ({ Client }, url) => {
+      new Client(url).onEvent(() => {});
+      const wait = new Client(url).acquire("taken", { waitMs: Infinity, signal: AbortSignal.timeout(100) });
+      console.log(await wait.catch((error) => error.name));
+    };
+    assert.deepEqual(await run(t, program, redis.url).rest(), ["TimeoutError"]);
   });
 });

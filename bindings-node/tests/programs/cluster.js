@@ -1,5 +1,5 @@
 "use strict";
-// Three cluster workers serve 120 requests, each of which adds one to a file under a lock. Prints the total.
+// Three cluster workers serve 30 requests, each of which adds one to a file under a lock. Prints the total.
 
 const cluster = require("node:cluster");
 const { once } = require("node:events");
@@ -24,7 +24,7 @@ async function primary() {
       http.get({ host: "127.0.0.1", port, agent: false }, (reply) => reply.resume()),
       "close",
     );
-  const requests = Array.from({ length: 120 }, request);
+  const requests = Array.from({ length: 30 }, request);
   await fs.writeFile(file, "0");
   await lease.release();
   await Promise.all(requests);

@@ -16,6 +16,13 @@ export async function main(url: string): Promise<string> {
   const info: LockInfo = await locks.inspect("a");
   if (info.holder) return "not released";
 
+  try {
+    await using lease = await locks.claimTick("thrown", { tick: new Date(), waitMs: 0 });
+    throw new RangeError(lease?.name);
+  } catch {
+    if ((await locks.inspect("thrown")).lastRun?.outcome !== "unknown") return "called a success";
+  }
+
   const job = locks.once("job", { tick: new Date() }, (lease, text: string) => (currentLease() === lease ? text : ""));
   stop();
   return (await job("ok")) ?? "skipped";
