@@ -17,6 +17,8 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>8</maven.compiler.release>
+    <!-- `make test-java` compiles the tests itself, and runs them on the packed jar. -->
+    <maven.test.skip>true</maven.test.skip>
     <!-- Holds one folder for each platform, such as linux-x86_64/libonelock_java.so. -->
     <onelock.natives>${project.basedir}/../build/java/natives</onelock.natives>
     <onelock.target>${project.basedir}/../build/java/target</onelock.target>
@@ -39,6 +41,30 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>2.0.17</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
+      <version>1.13.4</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor</groupId>
+      <artifactId>reactor-core</artifactId>
+      <version>3.7.12</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.reactivex.rxjava3</groupId>
+      <artifactId>rxjava</artifactId>
+      <version>3.1.10</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.jetbrains.kotlinx</groupId>
+      <artifactId>kotlinx-coroutines-core-jvm</artifactId>
+      <version>1.8.1</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -71,7 +97,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
-        <configuration><argLine>-XX:TieredStopAtLevel=1</argLine></configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

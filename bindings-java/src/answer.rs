@@ -1,9 +1,10 @@
 //! What a request comes to, and its encoding as a reply.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use onelock::host::Grant;
-use onelock::{Error, ErrorKind, Event, Lease, LockInfo, Result, Stats};
+use onelock::host::{Grant, HostLease, StatValue};
+use onelock::{Error, ErrorKind, Event, LeaseHandle, LockInfo, Result, Stats};
 
 use crate::handles::{self, Object};
 use crate::wire::Writer;
@@ -17,9 +18,21 @@ pub enum Answer {
     Nothing,
     Integer(u64),
     Duration(Duration),
+    /// A lock, which is accepted as it is encoded.
     Grant(Option<Grant>),
-    /// A loss as a value, for the Java lease to keep or pass on.
-    Loss(Error),
+    /// A tick, which Java accepts just before its job. A JVM that is ending never lets a thread back into Java, and the
+    /// exit then undoes the claim.
+    Claim(Option<Grant>),
+    /// The token, fence and tick of a claim that was accepted.
+    Accepted(Arc<HostLease>),
+    /// One more handle to a lease that Java has already.
+    Lease(Option<Arc<HostLease>>),
+    /// A loss as a value, for the Java lease to keep, and whether the call throws it.
+    Loss {
+        error: Error,
+        raise: bool,
+    },
+    Names(Vec<&'static str>),
     Info(Box<LockInfo>),
     Stats(Box<Stats>),
     Events(Vec<Event>),
@@ -32,10 +45,6 @@ pub enum Answer {
 impl Answer {
     pub fn flag(value: bool) -> Self {
         Self::Integer(value.into())
-    }
-
-    pub fn grant(lease: Option<Lease>) -> Self {
-        Self::Grant(lease.map(Grant::new))
     }
 }
 
@@ -52,20 +61,26 @@ pub fn encode(result: Result<Answer>) -> Vec<u8> {
         Ok(Answer::Nothing | Answer::Freed) => out,
         Ok(Answer::Integer(value) | Answer::Pending(value)) => out.integer(value),
         Ok(Answer::Duration(duration)) => out.duration(duration),
-        Ok(Answer::Grant(None)) => out.integer(false),
-        Ok(Answer::Grant(Some(grant))) => write_grant(out.integer(true), grant),
+        Ok(Answer::Grant(grant)) => write_lease(out, grant.and_then(Grant::accept).map(Arc::new)),
+        Ok(Answer::Claim(grant)) => out.optional(grant.map(Object::Grant).map(handles::insert), Writer::integer),
+        Ok(Answer::Accepted(lease)) => write_terms(out, &lease),
+        Ok(Answer::Lease(lease)) => write_lease(out, lease),
+        Ok(Answer::Names(names)) => names.into_iter().fold(out, Writer::text),
         Ok(Answer::Info(info)) => write_info(out, *info),
         Ok(Answer::Stats(stats)) => write_stats(out, &stats),
         Ok(Answer::Events(events)) => events.into_iter().fold(out, write_event),
-        Ok(Answer::Loss(error)) | Err(error) => write_error(out, &error),
+        Ok(Answer::Loss { error, raise }) => write_error(out, &error).integer(raise),
+        Err(error) => write_error(out, &error),
     };
     reply.finish()
 }
 
-fn write_grant(out: &mut Writer, grant: Grant) -> &mut Writer {
-    let lease = grant.accept().expect("an accepted grant");
-    out.text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time);
-    out.integer(handles::insert(Object::Lease(lease)))
+fn write_lease(out: &mut Writer, lease: Option<Arc<HostLease>>) -> &mut Writer {
+    out.optional(lease, |out, lease| write_terms(out.integer(handles::insert(Object::lease(lease.clone()))), &lease))
+}
+
+fn write_terms<'a>(out: &'a mut Writer, lease: &LeaseHandle) -> &'a mut Writer {
+    out.text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time)
 }
 
 fn write_error<'a>(out: &'a mut Writer, error: &Error) -> &'a mut Writer {
@@ -96,10 +111,10 @@ fn write_info(out: &mut Writer, info: LockInfo) -> &mut Writer {
 }
 
 fn write_stats<'a>(out: &'a mut Writer, stats: &Stats) -> &'a mut Writer {
-    out.integer(stats.acquired).integer(stats.released).integer(stats.lost).integer(stats.busy);
-    out.integer(stats.renewals_failed).integer(stats.ticks_claimed).integer(stats.ticks_skipped);
-    out.integer(stats.reconnects).integer(stats.held).integer(stats.waiting);
-    out.duration(stats.wait_total).duration(stats.wait_max).duration(stats.hold_total).duration(stats.hold_max)
+    stats.fields().fold(out, |out, (name, value)| match value {
+        StatValue::Count(count) => out.text(name).integer(count),
+        StatValue::Time(time) => out.text(name).duration(time),
+    })
 }
 
 fn write_event(out: &mut Writer, event: Event) -> &mut Writer {

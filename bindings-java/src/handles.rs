@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use onelock::host::{Call, HostLease};
-use onelock::{Client, Events, LeaseHandle, Result};
+use onelock::host::{Call, Grant, HostLease, Reentry};
+use onelock::{Client, Events, Result};
 
 use crate::answer::Answer;
 
@@ -16,24 +16,42 @@ static TABLE: [Mutex<BTreeMap<u64, Object>>; SHARDS] = [const { Mutex::new(BTree
 static NEXT: AtomicU64 = AtomicU64::new(1);
 
 pub enum Object {
-    Client(Client),
-    Lease(HostLease),
-    Events(Events),
+    Shared(Shared),
+    /// A claimed tick whose job has not started.
+    Grant(Grant),
     /// A blocking call between two slices.
     Call(Call<Result<Answer>>),
 }
 
-/// A copy of an object that stays usable if its handle is freed meanwhile.
+/// An object whose copy stays usable if its handle is freed meanwhile.
+#[derive(Clone)]
 pub enum Shared {
-    Client(Client),
-    Lease(LeaseHandle),
+    Client(Arc<Session>),
+    Lease(Arc<HostLease>),
     Events(Events),
+}
+
+/// A client, and the levels of its reentrant locks.
+pub struct Session {
+    pub client: Client,
+    pub reentry: Reentry<Arc<HostLease>>,
+}
+
+impl Object {
+    pub fn lease(lease: Arc<HostLease>) -> Self {
+        Self::Shared(Shared::Lease(lease))
+    }
 }
 
 pub fn insert(object: Object) -> u64 {
     let id = NEXT.fetch_add(1, Ordering::Relaxed);
-    shard(id).insert(id, object);
+    replace(id, object);
     id
+}
+
+/// Puts an object under the number of one that was removed.
+pub fn replace(id: u64, object: Object) {
+    shard(id).insert(id, object);
 }
 
 pub fn remove(id: u64) -> Option<Object> {
@@ -42,10 +60,8 @@ pub fn remove(id: u64) -> Option<Object> {
 
 pub fn get(id: u64) -> Option<Shared> {
     match shard(id).get(&id)? {
-        Object::Client(client) => Some(Shared::Client(client.clone())),
-        Object::Lease(lease) => Some(Shared::Lease(LeaseHandle::clone(lease))),
-        Object::Events(events) => Some(Shared::Events(events.clone())),
-        Object::Call(_) => None,
+        Object::Shared(shared) => Some(shared.clone()),
+        Object::Grant(_) | Object::Call(_) => None,
     }
 }
 

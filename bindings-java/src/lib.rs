@@ -7,6 +7,7 @@ mod answer;
 mod handles;
 mod ops;
 mod options;
+mod tables;
 mod wire;
 
 use std::sync::OnceLock;

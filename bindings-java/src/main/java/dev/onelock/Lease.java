@@ -52,7 +52,10 @@ public interface Lease extends AutoCloseable {
     /** As {@link #extend}, without blocking. */
     CompletableFuture<Void> extendAsync(Duration duration);
 
-    /** Releases the lock, or throws {@link LostException} if it was lost first. A second call does nothing. */
+    /**
+     * Releases the lock, or throws {@link LostException} if it was lost first. The run of a claimed tick is recorded
+     * as a success. A second call does nothing.
+     */
     void release();
 
     /** As {@link #release}, without blocking. Cancelling the future does not stop the release. */
@@ -64,9 +67,12 @@ public interface Lease extends AutoCloseable {
     /** As {@link #finish}, without blocking. */
     CompletableFuture<Void> finishAsync(Outcome outcome);
 
-    /** The same as {@link #release}. */
+    /**
+     * As {@link #release}, but the run of a claimed tick is recorded as {@link Outcome#UNKNOWN}, since a block that
+     * throws is closed too. Call {@link #release} or {@link #finish} first to say how it ended.
+     */
     @Override
     default void close() {
-        release();
+        finish(Outcome.UNKNOWN);
     }
 }

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * Takes named locks on one Redis deployment. One client serves all threads.
@@ -64,8 +65,8 @@ public interface LockClient extends AutoCloseable {
 
     /**
      * Runs {@code work} under the lock, with {@link Lease#current()} set. If it returns a {@code CompletionStage} or a
-     * {@code Future}, the call and the lock last until that settles. Throws {@link LostException} if the lease was
-     * lost meanwhile and the work itself did not fail.
+     * {@code Future}, the call and the lock last until that settles. A {@linkplain Work#checkResultType lazy result}
+     * is refused. Throws {@link LostException} if the lease was lost meanwhile and the work itself did not fail.
      */
     <T, E extends Throwable> T withLock(String name, LockOptions options, Work<T, E> work)
             throws E, InterruptedException;
@@ -84,7 +85,7 @@ public interface LockClient extends AutoCloseable {
         return reentrant(name, LockOptions.defaults());
     }
 
-    /** As {@link #reentrant(String)}. The {@code Lock} method that is called, not the options, sets the wait. */
+    /** As {@link #reentrant(String)}. The options' wait or attempts limit {@code lock}, but not {@code tryLock}. */
     DistributedLock reentrant(String name, LockOptions options);
 
     /** Wraps a job so that, of all servers that call it for one tick, one runs it. */
@@ -98,15 +99,23 @@ public interface LockClient extends AutoCloseable {
      */
     Runnable once(String name, Schedule schedule, LockOptions options, Runnable job);
 
+    /** As {@link #once(String, Schedule, LockOptions, Supplier)}, with default options. */
+    default <T> Runnable once(String name, Schedule schedule, Supplier<T> job) {
+        return once(name, schedule, LockOptions.defaults(), job);
+    }
+
+    /** Wraps a job that has a result, so that a future is waited for and a lazy result is refused. */
+    <T> Runnable once(String name, Schedule schedule, LockOptions options, Supplier<T> job);
+
     /**
      * Claims the current tick and, if it is ours, runs {@code work} as {@link #withLock(String, LockOptions, Work)}
-     * does and records how it ended. Empty when the tick is not ours, or the work returned null.
+     * does and records how it ended.
      */
-    <T, E extends Throwable> Optional<T> runOnce(String name, Schedule schedule, LockOptions options, Work<T, E> work)
+    <T, E extends Throwable> TickResult<T> runOnce(String name, Schedule schedule, LockOptions options, Work<T, E> work)
             throws E, InterruptedException;
 
     /** As {@link #runOnce}, without blocking. */
-    <T> CompletableFuture<Optional<T>> runOnceAsync(
+    <T> CompletableFuture<TickResult<T>> runOnceAsync(
             String name, Schedule schedule, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work);
 
     /** Claims the current tick. Empty when it is not ours to run; an outage throws. */

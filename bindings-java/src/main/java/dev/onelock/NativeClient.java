@@ -1,20 +1,16 @@
 package dev.onelock;
 
 import java.time.Duration;
-import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** A client in the engine. Its handle outlives {@link #close}, so the engine decides what a closed client does. */
 final class NativeClient implements LockClient {
-    /** The leases under this client's reentrant locks, by name and thread. */
-    final Map<List<Object>, Lease> entered = new ConcurrentHashMap<>();
     private final Handle handle;
 
     NativeClient(String url, ClientOptions options) {
@@ -24,12 +20,12 @@ final class NativeClient implements LockClient {
 
     @Override
     public Lease acquire(String name, LockOptions options) throws InterruptedException {
-        return Calls.interruptibly(request(Op.ACQUIRE, name).options(options), reply -> reply.lease(name).get());
+        return Calls.interruptibly(request(Op.ACQUIRE, name).options(options), reply -> reply.grant(name));
     }
 
     @Override
     public CompletableFuture<Lease> acquireAsync(String name, LockOptions options) {
-        return Calls.async(request(Op.ACQUIRE, name).options(options), reply -> reply.lease(name).get());
+        return Calls.async(request(Op.ACQUIRE, name).options(options), reply -> reply.grant(name));
     }
 
     @Override
@@ -46,7 +42,7 @@ final class NativeClient implements LockClient {
     public <T, E extends Throwable> T withLock(String name, LockOptions options, Work<T, E> work)
             throws E, InterruptedException {
         Objects.requireNonNull(work, "work");
-        return Scope.run(acquire(name, options), work);
+        return Scope.run((NativeLease) acquire(name, options), work);
     }
 
     @Override
@@ -54,26 +50,32 @@ final class NativeClient implements LockClient {
             String name, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work) {
         Objects.requireNonNull(work, "work");
         Request request = request(Op.ACQUIRE, name).options(options);
-        return Scope.<T, T>runAsync(Calls.async(request, reply -> reply.lease(name)), work, Function.identity());
+        return Scope.<T, T>runAsync(Calls.async(request, reply -> reply.grant(name)), work, value -> value, null);
     }
 
     @Override
     public DistributedLock reentrant(String name, LockOptions options) {
         options.check(name);
-        return new NativeLock(this, name, options.withoutAttempts());
+        return new NativeLock(this, name, options);
     }
 
     @Override
     public Runnable once(String name, Schedule schedule, LockOptions options, Runnable job) {
+        Objects.requireNonNull(job, "job");
+        return once(name, schedule, options, () -> {
+            job.run();
+            return null;
+        });
+    }
+
+    @Override
+    public <T> Runnable once(String name, Schedule schedule, LockOptions options, Supplier<T> job) {
         Objects.requireNonNull(schedule, "schedule");
         Objects.requireNonNull(job, "job");
         options.check(name);
         return () -> {
             try {
-                runOnce(name, schedule, options, lease -> {
-                    job.run();
-                    return null;
-                });
+                runOnce(name, schedule, options, lease -> job.get());
             } catch (InterruptedException interrupt) {
                 Thread.currentThread().interrupt();
             }
@@ -81,23 +83,24 @@ final class NativeClient implements LockClient {
     }
 
     @Override
-    public <T, E extends Throwable> Optional<T> runOnce(
+    public <T, E extends Throwable> TickResult<T> runOnce(
             String name, Schedule schedule, LockOptions options, Work<T, E> work) throws E, InterruptedException {
         Objects.requireNonNull(work, "work");
-        Optional<Lease> lease = claimTick(name, schedule, options);
-        return lease.isPresent() ? Optional.ofNullable(Scope.run(lease.get(), work)) : Optional.empty();
+        return Scope.runTick(Calls.interruptibly(claim(name, schedule, options), reply -> reply.grant(name)), work);
     }
 
     @Override
-    public <T> CompletableFuture<Optional<T>> runOnceAsync(
+    public <T> CompletableFuture<TickResult<T>> runOnceAsync(
             String name, Schedule schedule, LockOptions options, Function<Lease, ? extends CompletionStage<T>> work) {
         Objects.requireNonNull(work, "work");
-        return Scope.<T, Optional<T>>runAsync(claimTickAsync(name, schedule, options), work, Optional::ofNullable);
+        CompletableFuture<NativeLease> grant = Calls.async(claim(name, schedule, options), reply -> reply.grant(name));
+        return Scope.<T, TickResult<T>>runAsync(grant, work, TickResult::of, TickResult.skipped());
     }
 
     @Override
     public Optional<Lease> claimTick(String name, Schedule schedule, LockOptions options) throws InterruptedException {
-        return Calls.interruptibly(claim(name, schedule, options), reply -> reply.lease(name));
+        NativeLease lease = Calls.interruptibly(claim(name, schedule, options), reply -> reply.grant(name));
+        return lease != null && lease.accept() ? Optional.of(lease) : Optional.empty();
     }
 
     @Override

@@ -12,18 +12,17 @@ import java.util.function.Consumer;
 final class NativeLease implements Lease {
     final Handle handle;
     private final String name;
-    private final String token;
-    private final long fence;
-    private final Instant tick;
-    /** The loss that the release reported, if it did. */
+    // Set before any user has the lease: by the grant, or for a tick by accept().
+    private String token;
+    private long fence;
+    private Instant tick;
+    /** The loss that was known at the release, if any. */
     private volatile LostException loss;
 
-    NativeLease(String name, Reply grant) {
+    NativeLease(String name, long handle, Reply grant) {
         this.name = name;
-        token = grant.text();
-        fence = grant.integer();
-        tick = grant.instant();
-        handle = new Handle(this, grant.integer());
+        this.handle = new Handle(this, handle);
+        readTerms(grant);
     }
 
     @Override
@@ -96,17 +95,50 @@ final class NativeLease implements Lease {
 
     @Override
     public void finish(Outcome outcome) {
-        Calls.block(finishing(outcome), this::finished);
+        Calls.block(finishing(Op.FINISH, outcome), this::finished);
     }
 
     @Override
     public CompletableFuture<Void> finishAsync(Outcome outcome) {
-        return Calls.async(finishing(outcome), this::finished);
+        return Calls.async(finishing(Op.FINISH, outcome), this::finished);
+    }
+
+    /** {@link DistributedLock#lease} makes a new object for the same grant at each call. */
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof NativeLease && fence == ((NativeLease) other).fence
+                && name.equals(((NativeLease) other).name) && token.equals(((NativeLease) other).token);
+    }
+
+    @Override
+    public int hashCode() {
+        return Long.hashCode(fence);
     }
 
     @Override
     public String toString() {
         return "Lease[name=" + name + ", fence=" + fence + "]";
+    }
+
+    /** The last step before the user's code gets the lease. False if an exit has undone its claim on a tick. */
+    boolean accept() {
+        return token != null || readTerms(Calls.now(request(Op.ACCEPT)));
+    }
+
+    /** The release at the end of a block of work. The engine decides whether it throws a loss. */
+    void endWork(Outcome outcome) {
+        Calls.block(finishing(Op.END_WORK, outcome), this::finished);
+    }
+
+    CompletableFuture<Void> endWorkAsync(Outcome outcome) {
+        return Calls.async(finishing(Op.END_WORK, outcome), this::finished);
+    }
+
+    /** Adds to the work's own failure a loss that it hid. */
+    void noteLossOn(Throwable failure) {
+        if (loss != null) {
+            failure.addSuppressed(loss);
+        }
     }
 
     /** Releases a lease that never reached its caller, and rolls back its claim on a tick. */
@@ -115,12 +147,22 @@ final class NativeLease implements Lease {
         Calls.now(request(Op.UNDO));
     }
 
+    private boolean readTerms(Reply reply) {
+        if (!reply.hasMore()) {
+            return false;
+        }
+        token = reply.text();
+        fence = reply.integer();
+        tick = reply.instant();
+        return true;
+    }
+
     private Request request(Op op) {
         return new Request(op, handle.id, this);
     }
 
-    private Request finishing(Outcome outcome) {
-        Request request = request(Op.FINISH).value(outcome.name().toLowerCase(Locale.ROOT));
+    private Request finishing(Op op, Outcome outcome) {
+        Request request = request(op).value(outcome.name().toLowerCase(Locale.ROOT));
         handle.forget();
         return request;
     }
@@ -129,7 +171,9 @@ final class NativeLease implements Lease {
         LostException lost = reply.loss();
         if (lost != null) {
             loss = lost;
-            throw lost;
+            if (reply.flag()) {
+                throw lost;
+            }
         }
         return null;
     }
@@ -139,8 +183,10 @@ final class NativeLease implements Lease {
             return null;
         }
         LostException lost = loss;
-        throw lost == null
-                ? new LostException("lock \"" + name + "\" was released", name, LostException.Reason.RELEASED)
-                : new LostException(lost.getMessage(), name, lost.reason());
+        if (lost != null) {
+            throw new LostException(lost.getMessage(), name, lost.reason());
+        }
+        Calls.now(new Request(Op.FAIL_AS_RELEASED).text(name, "name"));
+        return null;
     }
 }

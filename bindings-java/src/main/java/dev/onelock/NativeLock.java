@@ -1,11 +1,9 @@
 package dev.onelock;
 
-import java.time.Duration;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
+import java.util.function.Function;
 
 /** Fits the engine's count of levels to {@link java.util.concurrent.locks.Lock}, with the thread as the owner. */
 final class NativeLock implements DistributedLock {
@@ -18,24 +16,24 @@ final class NativeLock implements DistributedLock {
     NativeLock(NativeClient client, String name, LockOptions options) {
         this.client = client;
         this.name = name;
-        this.options = options.waitForever();
+        this.options = options;
     }
 
     @Override
     public void lock() {
         if (!reenter()) {
-            enter(Calls.block(client.request(Op.ACQUIRE, name).options(options), reply -> reply.lease(name).get()));
+            enter(Calls.block(take(Op.LOCK, null), this::grant));
         }
     }
 
     @Override
     public void lockInterruptibly() throws InterruptedException {
-        lockInterruptibly(options);
+        lockWithin(null);
     }
 
     @Override
     public boolean tryLock() {
-        return reenter() || client.tryAcquire(name, options.maxWait(Duration.ZERO)).map(this::enter).isPresent();
+        return reenter() || enter(Calls.block(take(Op.TRY_LOCK, 0.0), this::grant));
     }
 
     @Override
@@ -43,7 +41,7 @@ final class NativeLock implements DistributedLock {
         // Callers pass what is left of a deadline, or Long.MAX_VALUE, and Lock accepts both.
         long millis = Math.max(unit.toMillis(time), 0);
         try {
-            lockInterruptibly(millis > AS_GOOD_AS_FOREVER_MS ? options : options.maxWait(Duration.ofMillis(millis)));
+            lockWithin(millis > AS_GOOD_AS_FOREVER_MS ? Double.POSITIVE_INFINITY : millis);
             return true;
         } catch (BusyException busy) {
             return false;
@@ -52,14 +50,10 @@ final class NativeLock implements DistributedLock {
 
     @Override
     public void unlock() {
-        boolean outermost;
         try {
-            outermost = Calls.now(request(Op.LEAVE)).flag();
+            Calls.block(request(Op.LEAVE), Function.identity());
         } catch (InvalidArgumentException notTheOwner) {
             throw new IllegalMonitorStateException(notTheOwner.getMessage());
-        }
-        if (outermost) {
-            client.entered.remove(key()).release();
         }
     }
 
@@ -75,12 +69,12 @@ final class NativeLock implements DistributedLock {
 
     @Override
     public boolean isHeldByCurrentThread() {
-        return lease().filter(Lease::held).isPresent();
+        return Calls.now(request(Op.HELD_BY)).flag();
     }
 
     @Override
     public Optional<Lease> lease() {
-        return Optional.ofNullable(client.entered.get(key()));
+        return Optional.ofNullable(grant(Calls.now(request(Op.ENTERED_LEASE))));
     }
 
     @Override
@@ -88,12 +82,12 @@ final class NativeLock implements DistributedLock {
         return "DistributedLock[name=" + name + "]";
     }
 
-    private void lockInterruptibly(LockOptions waiting) throws InterruptedException {
+    private void lockWithin(Double millis) throws InterruptedException {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
         if (!reenter()) {
-            enter(client.acquire(name, waiting));
+            enter(Calls.interruptibly(take(Op.LOCK, millis), this::grant));
         }
     }
 
@@ -101,17 +95,25 @@ final class NativeLock implements DistributedLock {
         return Calls.now(request(Op.REENTER)).flag();
     }
 
-    private Lease enter(Lease lease) {
-        Calls.now(request(Op.ENTER).integer(((NativeLease) lease).handle.id));
-        client.entered.put(key(), lease);
-        return lease;
+    /** {@code millis} is the call's own limit, or null. */
+    private Request take(Op op, Double millis) {
+        return client.request(op, name).options(options).value(millis);
+    }
+
+    private NativeLease grant(Reply reply) {
+        return reply.grant(name);
+    }
+
+    /** Hands the lease, if there is one, to the engine's count of levels. */
+    private boolean enter(NativeLease lease) {
+        if (lease != null) {
+            lease.handle.forget();
+            Calls.now(request(Op.ENTER).integer(lease.handle.id));
+        }
+        return lease != null;
     }
 
     private Request request(Op op) {
         return client.request(op, name).integer(Thread.currentThread().getId());
-    }
-
-    private List<Object> key() {
-        return Arrays.asList(name, Thread.currentThread().getId());
     }
 }

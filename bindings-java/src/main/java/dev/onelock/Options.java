@@ -1,28 +1,29 @@
 package dev.onelock;
 
-import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
 
-/** An immutable row of settings, where null leaves the choice to the engine. Never printed: it may hold a password. */
-abstract class Options<K extends Enum<K>> {
-    final Object[] values;
+/** Immutable settings, under the engine's names for them. Never printed: they may hold a password. */
+abstract class Options {
+    final Map<String, Object> values;
 
-    Options(Object[] values) {
+    Options(Map<String, Object> values) {
         this.values = values;
     }
 
-    final Object[] copyWith(K key, Object value) {
-        Object[] copy = values.clone();
-        copy[key.ordinal()] = value;
+    final Map<String, Object> copyWith(String name, Object value) {
+        Map<String, Object> copy = new HashMap<>(values);
+        copy.put(name, value);
         return copy;
     }
 
     @Override
     public boolean equals(Object other) {
-        return other != null && other.getClass() == getClass() && Arrays.equals(values, ((Options<?>) other).values);
+        return other != null && other.getClass() == getClass() && values.equals(((Options) other).values);
     }
 
     @Override
     public int hashCode() {
-        return Arrays.hashCode(values);
+        return values.hashCode();
     }
 }

@@ -9,5 +9,7 @@ public enum Outcome {
     /** The job threw. */
     FAILED,
     /** The lease ended before the job did. */
-    LOST
+    LOST,
+    /** Its lease was closed, which does not show whether the job returned or threw. */
+    UNKNOWN
 }

@@ -65,9 +65,16 @@ final class Reply {
         }
     }
 
+    /** The granted lease, or null. That of a tick must still be {@linkplain NativeLease#accept accepted}. */
+    NativeLease grant(String name) {
+        Long handle = optionalInteger();
+        granted = handle == null ? null : new NativeLease(name, handle, this);
+        return granted;
+    }
+
+    /** The granted lease, for a caller who gets it at once. */
     Optional<Lease> lease(String name) {
-        granted = flag() ? new NativeLease(name, this) : null;
-        return Optional.ofNullable(granted);
+        return grant(name) != null && granted.accept() ? Optional.of(granted) : Optional.empty();
     }
 
     /** Gives back the lease, if this reply held one, that no caller took. */
@@ -96,6 +103,10 @@ final class Reply {
 
     Duration duration() {
         return absent() ? null : Duration.ofSeconds(buffer.getLong(), buffer.getInt());
+    }
+
+    Object integerOrDuration() {
+        return buffer.get(buffer.position()) == Request.INTEGER ? (Object) integer() : duration();
     }
 
     Instant instant() {

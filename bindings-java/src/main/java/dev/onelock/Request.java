@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Objects;
 
 /** A call's arguments as tagged values, so that the call crosses JNI once. {@code wire.rs} reads them. */
@@ -19,7 +20,7 @@ final class Request {
 
     /** Kept reachable during the call, so that its handle is not freed under it. */
     final Object owner;
-    private ByteBuffer buffer = ByteBuffer.allocate(128);
+    private ByteBuffer buffer = ByteBuffer.allocate(192);
 
     Request(Op op) {
         this(op, 0, null);
@@ -27,7 +28,8 @@ final class Request {
 
     Request(Op op, long handle, Object owner) {
         this.owner = owner;
-        integer(op.ordinal()).integer(handle);
+        sized(TEXT, op.utf8);
+        integer(handle);
     }
 
     Request integer(long value) {
@@ -43,9 +45,11 @@ final class Request {
         return value(Objects.requireNonNull(value, "duration"));
     }
 
-    Request options(Options<?> options) {
-        for (Object value : Objects.requireNonNull(options, "options").values) {
-            value(value);
+    Request options(Options options) {
+        integer(Objects.requireNonNull(options, "options").values.size());
+        for (Map.Entry<String, Object> option : options.values.entrySet()) {
+            sized(TEXT, option.getKey().getBytes(StandardCharsets.UTF_8));
+            value(option.getValue());
         }
         return this;
     }
@@ -83,6 +87,10 @@ final class Request {
         if (!new String(bytes, StandardCharsets.UTF_8).equals(text)) {
             throw new InvalidArgumentException("text with an unpaired surrogate cannot be stored as UTF-8", null);
         }
+        sized(tag, bytes);
+    }
+
+    private void sized(byte tag, byte[] bytes) {
         tag(tag, Integer.BYTES + bytes.length).putInt(bytes.length).put(bytes);
     }
 

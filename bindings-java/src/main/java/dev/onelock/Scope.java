@@ -1,12 +1,9 @@
 package dev.onelock;
 
 import java.util.Objects;
-import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.function.Function;
 
 /** Runs work under a lease, and releases when the work has settled. */
@@ -34,93 +31,87 @@ final class Scope {
         }
     }
 
-    static <T, E extends Throwable> T run(Lease lease, Work<T, E> work) throws E {
+    /** {@code claim} is null if the tick was not ours. */
+    static <T, E extends Throwable> TickResult<T> runTick(NativeLease claim, Work<T, E> work) throws E {
+        return claim != null && claim.accept() ? TickResult.of(run(claim, work)) : TickResult.skipped();
+    }
+
+    static <T, E extends Throwable> T run(NativeLease lease, Work<T, E> work) throws E {
         T result;
         Throwable deferred;
         try {
             result = asCurrent(lease, work);
-            deferred = awaitFailure(result);
+            deferred = Results.await(result, lease.name());
         } catch (Throwable failure) {
-            fail(lease, failure);
+            lease.endWork(Outcome.FAILED);
+            lease.noteLossOn(failure);
             throw failure;
         }
-        if (deferred == null) {
-            lease.release();
-        } else {
-            fail(lease, deferred);
-        }
+        lease.endWork(deferred == null ? Outcome.SUCCEEDED : Outcome.FAILED);
         return result;
     }
 
-    /** {@code wrap} makes the result from the work's value, or from null if there was no grant. */
-    static <T, R> CompletableFuture<R> runAsync(CompletableFuture<Optional<Lease>> grant,
-            Function<Lease, ? extends CompletionStage<T>> work, Function<T, R> wrap) {
+    /** {@code wrap} makes the result from the work's value. {@code skipped} is the result if there is no grant. */
+    static <T, R> CompletableFuture<R> runAsync(CompletableFuture<NativeLease> grant,
+            Function<Lease, ? extends CompletionStage<T>> work, Function<T, R> wrap, R skipped) {
         CompletableFuture<R> result = new CompletableFuture<>();
+        Work<CompletionStage<T>, RuntimeException> start = work::apply;
         result.whenComplete((value, failure) -> grant.cancel(false));
         grant.whenComplete((lease, refusal) -> {
             if (refusal != null) {
                 result.completeExceptionally(refusal);
-            } else if (!lease.isPresent()) {
-                result.complete(wrap.apply(null));
-            } else if (result.isDone()) {
-                ((NativeLease) lease.get()).undo();
+            } else if (lease != null && result.isDone()) {
+                lease.undo();
+            } else if (lease != null && lease.accept()) {
+                begin(lease, start).whenComplete((value, failure) -> {
+                    if (Results.isPlain(value)) {
+                        settle(lease, result, wrap.apply(value), failure);
+                    } else {
+                        Callbacks.execute(() -> awaitAndSettle(lease, result, value, wrap));
+                    }
+                });
             } else {
-                begin(lease.get(), work).whenComplete((value, failure) ->
-                        settle(lease.get(), result, wrap.apply(value), failure));
+                result.complete(skipped);
             }
         });
         return result;
     }
 
-    private static <T> CompletionStage<T> begin(Lease lease, Function<Lease, ? extends CompletionStage<T>> work) {
-        return CompletableFuture.completedFuture(lease).thenCompose(held -> asCurrent(held, work::apply));
+    private static <T> CompletionStage<T> begin(Lease lease, Work<CompletionStage<T>, RuntimeException> work) {
+        try {
+            return Objects.requireNonNull(asCurrent(lease, work), "the work returned null in place of a stage");
+        } catch (Throwable failure) {
+            CompletableFuture<T> failed = new CompletableFuture<>();
+            failed.completeExceptionally(failure);
+            return failed;
+        }
     }
 
-    private static <R> void settle(Lease lease, CompletableFuture<R> result, R value, Throwable failure) {
-        lease.finishAsync(failure == null ? Outcome.SUCCEEDED : Outcome.FAILED).whenComplete((none, loss) -> {
-            if (failure == null && loss == null) {
-                result.complete(value);
+    /** For a stage whose value is itself a future, or lazy. */
+    private static <T, R> void awaitAndSettle(
+            NativeLease lease, CompletableFuture<R> result, T value, Function<T, R> wrap) {
+        try {
+            run(lease, held -> value);
+            result.complete(wrap.apply(value));
+        } catch (Throwable failure) {
+            result.completeExceptionally(failure);
+        }
+    }
+
+    private static <R> void settle(NativeLease lease, CompletableFuture<R> result, R value, Throwable failure) {
+        lease.endWorkAsync(failure == null ? Outcome.SUCCEEDED : Outcome.FAILED).whenComplete((none, loss) -> {
+            if (loss != null) {
+                result.completeExceptionally(loss);
+            } else if (failure != null) {
+                result.completeExceptionally(wrapped(failure));
             } else {
-                result.completeExceptionally(failure == null ? loss : failure);
+                result.complete(value);
             }
         });
     }
 
-    private static void fail(Lease lease, Throwable failure) {
-        try {
-            lease.finish(Outcome.FAILED);
-        } catch (LockException loss) {
-            failure.addSuppressed(loss);
-        }
-    }
-
-    /** Waits out a result that is a future, whatever interrupts come: its work goes on, so the lock must too. */
-    private static Throwable awaitFailure(Object result) {
-        if (result instanceof CompletionStage) {
-            CompletableFuture<Throwable> settled = new CompletableFuture<>();
-            ((CompletionStage<?>) result).whenComplete((value, failure) -> settled.complete(failure));
-            return settled.join();
-        }
-        return result instanceof Future ? awaitFailure((Future<?>) result) : null;
-    }
-
-    private static Throwable awaitFailure(Future<?> future) {
-        boolean interrupted = false;
-        try {
-            while (true) {
-                try {
-                    future.get();
-                    return null;
-                } catch (InterruptedException interrupt) {
-                    interrupted = true;
-                } catch (ExecutionException | CancellationException failure) {
-                    return failure;
-                }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
-        }
+    /** As in any dependent stage, so that a cancelled piece of work does not read as a cancelled call. */
+    private static Throwable wrapped(Throwable failure) {
+        return failure instanceof CompletionException ? failure : new CompletionException(failure);
     }
 }

@@ -1,114 +1,91 @@
 package dev.onelock;
 
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
 /** A client's counts and times at one moment. */
 public final class Stats {
-    private final long acquired;
-    private final long released;
-    private final long lost;
-    private final long busy;
-    private final long renewalsFailed;
-    private final long ticksClaimed;
-    private final long ticksSkipped;
-    private final long reconnects;
-    private final long held;
-    private final long waiting;
-    private final Duration waitTotal;
-    private final Duration waitMax;
-    private final Duration holdTotal;
-    private final Duration holdMax;
+    private final Map<String, Object> values = new LinkedHashMap<>();
 
     Stats(Reply reply) {
-        acquired = reply.integer();
-        released = reply.integer();
-        lost = reply.integer();
-        busy = reply.integer();
-        renewalsFailed = reply.integer();
-        ticksClaimed = reply.integer();
-        ticksSkipped = reply.integer();
-        reconnects = reply.integer();
-        held = reply.integer();
-        waiting = reply.integer();
-        waitTotal = reply.duration();
-        waitMax = reply.duration();
-        holdTotal = reply.duration();
-        holdMax = reply.duration();
+        while (reply.hasMore()) {
+            values.put(reply.text(), reply.integerOrDuration());
+        }
     }
 
     /** Leases granted. */
     public long acquired() {
-        return acquired;
+        return (Long) values.get("acquired");
     }
 
     /** Leases released. */
     public long released() {
-        return released;
+        return (Long) values.get("released");
     }
 
     /** Leases lost. */
     public long lost() {
-        return lost;
+        return (Long) values.get("lost");
     }
 
     /** Attempts and waits that ended without the lock. */
     public long busy() {
-        return busy;
+        return (Long) values.get("busy");
     }
 
     /** Renewals that failed. */
     public long renewalsFailed() {
-        return renewalsFailed;
+        return (Long) values.get("renewals_failed");
     }
 
     /** Ticks that were ours to run. */
     public long ticksClaimed() {
-        return ticksClaimed;
+        return (Long) values.get("ticks_claimed");
     }
 
     /** Ticks that were not. */
     public long ticksSkipped() {
-        return ticksSkipped;
+        return (Long) values.get("ticks_skipped");
     }
 
     /** Connections that were replaced. */
     public long reconnects() {
-        return reconnects;
+        return (Long) values.get("reconnects");
     }
 
     /** Leases held now. */
     public long held() {
-        return held;
+        return (Long) values.get("held");
     }
 
     /** Callers waiting now. */
     public long waiting() {
-        return waiting;
+        return (Long) values.get("waiting");
     }
 
     /** The sum of the waits for a lock. */
     public Duration waitTotal() {
-        return waitTotal;
+        return (Duration) values.get("wait_total");
     }
 
     /** The longest wait for a lock. */
     public Duration waitMax() {
-        return waitMax;
+        return (Duration) values.get("wait_max");
     }
 
     /** The sum of the times for which leases were held. */
     public Duration holdTotal() {
-        return holdTotal;
+        return (Duration) values.get("hold_total");
     }
 
     /** The longest time for which a lease was held. */
     public Duration holdMax() {
-        return holdMax;
+        return (Duration) values.get("hold_max");
     }
 
     @Override
     public String toString() {
-        return "Stats[acquired=" + acquired + ", released=" + released + ", lost=" + lost + ", busy=" + busy
-                + ", held=" + held + ", waiting=" + waiting + "]";
+        return "Stats" + values;
     }
 }

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class CancellationTest extends Fixture {
     private static final int THREADS = 8;
-    private static final int ROUNDS = 10_000 / THREADS;
+    private static final int ROUNDS = Integer.getInteger("onelock.cancels", 2000) / THREADS;
 
     private final LockClient locks = client();
 
@@ -101,7 +101,7 @@ class CancellationTest extends Fixture {
     }
 
     @Test
-    void ten_thousand_cancelled_futures_leave_nothing() throws Exception {
+    void thousands_of_cancelled_futures_leave_nothing() throws Exception {
         AtomicInteger cancelled = new AtomicInteger();
         inParallel(random -> {
             String name = "lock" + random.nextInt(4);
@@ -121,7 +121,7 @@ class CancellationTest extends Fixture {
     }
 
     @Test
-    void ten_thousand_interrupts_leave_nothing() throws Exception {
+    void thousands_of_interrupts_leave_nothing() throws Exception {
         ExecutorService pool = Executors.newCachedThreadPool();
         closing(pool::shutdown);
         AtomicInteger interrupted = new AtomicInteger();

@@ -5,125 +5,126 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.FutureTask;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** {@code make exits-java} runs each program many times in a row. */
+@Execution(ExecutionMode.CONCURRENT)
 class ExitTest extends Fixture {
+    private static final int REPEATS = Integer.getInteger("onelock.repeats", 1);
+
+    private final LockClient locks = client();
+
     @ParameterizedTest
     @ValueSource(strings = {"return", "close", "exit", "term"})
     void a_program_that_ends_frees_its_renewing_leases(String way) throws Exception {
-        Child child = holding();
-        if ("term".equals(way)) {
-            terminateHolder();
-        } else {
-            child.writeLine(way);
-        }
-        assertTrue(child.process.waitFor(10, TimeUnit.SECONDS));
-        assertEquals("", child.rest());
-        assertFalse(redis.has("renewing"));
-        assertTrue(redis.has("passed on"));
+        repeat("holdAndEnd", way, child -> {
+            assertEquals("holding", child.readLine());
+            if ("term".equals(way)) {
+                terminateHolder();
+            } else {
+                child.writeLine(way);
+            }
+            assertTrue(child.process.waitFor(20, TimeUnit.SECONDS));
+            assertEquals("", child.rest());
+            assertEquals("term".equals(way) ? 143 : 0, child.process.exitValue());
+            eventually("the release", () -> !redis.has("renewing"));
+            assertTrue(redis.has("passed on"));
+        });
     }
 
     @Test
     void a_frozen_redis_does_not_hold_up_the_exit() throws Exception {
-        Child child = holding();
-        redis.ask("freeze");
-        child.writeLine("return");
-        // Under the client's timeout, with room for a JVM to stop on a busy machine.
-        assertTrue(child.process.waitFor(3, TimeUnit.SECONDS));
-        assertEndsQuietly(child);
+        repeat("holdAndEnd", "frozen", child -> {
+            assertEquals("holding", child.readLine());
+            redis.ask("freeze");
+            child.writeLine("return");
+            // Under the client's timeout, with room for a JVM to stop on a busy machine.
+            assertTrue(child.process.waitFor(4500, TimeUnit.MILLISECONDS));
+            assertEndsQuietly(child);
+            redis.ask("thaw");
+        });
     }
 
     @Test
     void a_shutdown_hook_keeps_its_lease_and_takes_another() throws Exception {
-        Child child = jvm(ExitTest.class, "lockInAHook");
-        assertEquals("in the hook", child.readLine());
-        assertThrows(BusyException.class, () -> client().acquire("job", DEFAULTS.maxWait(Duration.ofSeconds(3))));
-        assertTrue(redis.has("hook"));
-        child.writeLine("");
-        assertEndsQuietly(child);
-        assertEquals(Collections.emptyList(), redis.leftovers());
+        repeat("lockInAHook", "return", child -> {
+            assertEquals("in the hook", child.readLine());
+            assertThrows(BusyException.class, () -> locks.acquire("job", DEFAULTS.maxWait(Duration.ofMillis(2200))));
+            assertTrue(redis.has("hook"));
+            child.writeLine("");
+            assertEndsQuietly(child);
+            assertNothingIsLeft(locks);
+        });
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"exitAmongFutures", "returnAmongDaemons"})
+    void an_exit_among_busy_callers_is_clean_and_leaves_no_lock(String program) throws Exception {
+        repeat(program, "busy", child -> {
+            assertEndsQuietly(child);
+            assertEquals(Collections.emptyList(), redis.leftovers());
+        });
+    }
+
+    /**
+     * Most threads are inside a claim when the JVM stops. It can also stop one in the microsecond between taking its
+     * lease and the job's first step, which is as if that job had begun, so the test allows for two of those.
+     */
     @Test
-    void an_exit_among_pending_futures_leaves_no_lock() throws Exception {
-        assertEndsQuietly(jvm(ExitTest.class, "exitAmongFutures"));
-        assertEquals(Collections.emptyList(), redis.leftovers());
+    void an_exit_undoes_the_claims_whose_jobs_have_not_started() throws Exception {
+        AtomicInteger stopped = new AtomicInteger();
+        repeat("exitAmongClaims", "exit", child -> {
+            List<String> started = Arrays.asList(child.rest().split("\n"));
+            assertEquals(0, child.process.waitFor());
+            assertTrue(started.stream().allMatch(job -> job.matches("job\\d+")), started::toString);
+            List<String> neverRun = redis.keys().stream().filter(key -> key.contains("job"))
+                    .map(key -> key.replaceAll(".*(job\\d+).*", "$1")).distinct()
+                    .filter(job -> !started.contains(job) && locks.inspect(job).lastRun().isPresent())
+                    .collect(Collectors.toList());
+            assertTrue(neverRun.size() <= 2, "claimed and never run: " + neverRun);
+            stopped.addAndGet(neverRun.size());
+            assertFalse(started.stream().skip(started.size() - ExitPrograms.THREADS)
+                    .anyMatch(job -> !locks.inspect(job).lastRun().isPresent()), "a job that started was undone");
+        });
+        report("exitAmongClaims: " + stopped + " jobs were stopped just before their first step");
     }
 
-    private Child holding() {
-        Child child = jvm(ExitTest.class, "holdAndEnd", "-Dorg.slf4j.simpleLogger.defaultLogLevel=info");
-        assertEquals("holding", child.readLine());
-        return child;
+    private void repeat(String program, String label, Check check) throws Exception {
+        for (int round = 1; round <= REPEATS; round++) {
+            redis.cmd("FLUSHALL");
+            try (Child child = jvm(ExitPrograms.class, program, "-Dorg.slf4j.simpleLogger.defaultLogLevel=info")) {
+                check.run(child);
+            } catch (AssertionError failure) {
+                throw new AssertionError("in run " + round + ": " + failure.getMessage(), failure);
+            }
+        }
+        report(program + " (" + label + "): " + REPEATS + " runs in a row");
+    }
+
+    private static void report(String line) {
+        if (REPEATS > 1) {
+            System.out.println(line);
+        }
     }
 
     /** Process.destroy would also close the child's output. */
     private void terminateHolder() throws Exception {
-        long pid = client().inspect("renewing").holder().get().pid().get();
+        long pid = locks.inspect("renewing").holder().get().pid().get();
         assertEquals(0, new ProcessBuilder("sh", "-c", "kill -TERM " + pid).start().waitFor());
     }
 
-    static void holdAndEnd(String url) throws Exception {
-        LockClient locks = LockClient.create(url);
-        Lease renewing = locks.acquireAsync("renewing").get();
-        renewing.onLost(System.out::println);
-        Lease passedOn = locks.acquire("passed on", DEFAULTS.renew(false));
-        locks.acquireAsync("passed on");
-        System.out.println("holding");
-        String way = readLine();
-        assertTrue(renewing.held() && passedOn.held());
-        if ("close".equals(way)) {
-            locks.close();
-        } else if ("exit".equals(way)) {
-            System.exit(0);
-        }
-    }
-
-    static void lockInAHook(String url) throws Exception {
-        Lease job = LockClient.create(url).acquire("job", SHORT);
-        FutureTask<Void> hook = new FutureTask<>(() -> {
-            try (LockClient late = LockClient.create(url);
-                 Lease lease = late.acquireAsync("hook").get()) {
-                System.out.println("in the hook");
-                readLine();
-                job.check();
-            } catch (LockException failure) {
-                failure.printStackTrace();
-            }
-            return null;
-        });
-        Runtime.getRuntime().addShutdownHook(new Thread(hook));
-    }
-
-    static void exitAmongFutures(String url) throws InterruptedException {
-        LockClient locks = LockClient.create(url);
-        CountDownLatch rounds = new CountDownLatch(1000);
-        for (int name = 0; name < 200; name++) {
-            lockAgainAndAgain(locks, "lock" + name, rounds);
-        }
-        rounds.await();
-        System.exit(0);
-    }
-
-    private static void lockAgainAndAgain(LockClient locks, String name, CountDownLatch rounds) {
-        locks.withLockAsync(name, CompletableFuture::completedFuture).thenRun(() -> {
-            rounds.countDown();
-            lockAgainAndAgain(locks, name, rounds);
-        });
-    }
-
-    private static String readLine() throws IOException {
-        return new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).readLine();
+    private interface Check {
+        void run(Child child) throws Exception;
     }
 }

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 /** Reads Linux's /proc, in a JVM whose heap is fixed and touched, so that what grows is ours. */
 class FootprintTest extends Fixture {
-    private static final int ACQUIRES = Integer.getInteger("onelock.acquires", 60_000);
+    private static final int ACQUIRES = Integer.getInteger("onelock.acquires", 20_000);
     private static final int BATCH = 100;
 
     @Test

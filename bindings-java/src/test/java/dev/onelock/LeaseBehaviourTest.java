@@ -65,6 +65,17 @@ class LeaseBehaviourTest extends Behaviour {
     }
 
     @Test
+    void a_lease_keeps_the_loss_that_its_works_error_hid() throws Exception {
+        Lease[] used = new Lease[1];
+        assertThrows(IOException.class, () -> client().withLock("a", SHORT, lease -> {
+            used[0] = lease;
+            redis.cmd("DEL", "a");
+            throw new IOException(await(lossOf(lease)));
+        }));
+        assertEquals(LostException.Reason.GONE, assertThrows(LostException.class, used[0]::check).reason());
+    }
+
+    @Test
     void a_second_release_does_nothing() throws Exception {
         LockClient locks = client();
         Lease first = locks.acquire("a");

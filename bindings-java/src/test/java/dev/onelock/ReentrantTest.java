@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -52,6 +54,53 @@ class ReentrantTest extends Fixture {
         lock.unlock();
         assertThrows(LostException.class, lock::unlock);
         assertEquals(0, lock.getHoldCount());
+    }
+
+    @Test
+    void entering_a_lost_lease_again_is_lost_and_adds_no_level() throws Exception {
+        DistributedLock doomed = locks.reentrant("a", SHORT);
+        doomed.lock();
+        redis.cmd("DEL", "a");
+        await(lossOf(doomed.lease().get()));
+        assertThrows(LostException.class, doomed::lock);
+        assertThrows(LostException.class, doomed::lockInterruptibly);
+        assertThrows(LostException.class, doomed::tryLock);
+        assertThrows(LostException.class, () -> doomed.tryLock(1, TimeUnit.SECONDS));
+        assertEquals(1, doomed.getHoldCount());
+        assertThrows(LostException.class, doomed::unlock);
+        doomed.lock();
+        doomed.unlock();
+    }
+
+    @Test
+    void the_options_limit_lock_and_a_calls_own_limit_replaces_them() throws Exception {
+        Duration brief = Duration.ofMillis(50);
+        for (LockOptions options : Arrays.asList(DEFAULTS.maxWait(brief), DEFAULTS.attempts(2).retryDelay(brief))) {
+            DistributedLock limited = locks.reentrant("a", options);
+            Lease blocker = locks.acquire("a");
+            assertFails(BusyException.class, spawn(Executors.callable(limited::lock)));
+            assertThrows(BusyException.class, limited::lockInterruptibly);
+            assertFalse(limited.tryLock());
+            Future<Boolean> patient = spawn(() -> {
+                boolean locked = limited.tryLock(1, TimeUnit.HOURS);
+                limited.unlock();
+                return locked;
+            });
+            awaitWaiters(locks, "a", 1);
+            Thread.sleep(brief.toMillis() * 4);
+            blocker.release();
+            assertTrue(await(patient));
+        }
+    }
+
+    @Test
+    void a_collected_view_of_the_lease_leaves_the_lock_alone() {
+        lock.lock();
+        assertEquals(lock.lease(), lock.lease());
+        System.gc();
+        lock.lease().get().check();
+        lock.unlock();
+        assertFalse(redis.has("a") || lock.lease().isPresent());
     }
 
     @Test

@@ -3,15 +3,15 @@ package dev.onelock.spring;
 import dev.onelock.LockClient;
 import dev.onelock.LockOptions;
 import dev.onelock.Schedule;
-import java.lang.reflect.Array;
+import dev.onelock.TickResult;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.aopalliance.intercept.MethodInvocation;
 import org.springframework.boot.convert.DurationStyle;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.format.datetime.standard.DurationFormatterUtils;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -28,12 +28,14 @@ final class Job {
             "org.springframework.format.datetime.standard.DurationFormatterUtils", Job.class.getClassLoader());
 
     private final StringValueResolver placeholders;
+    private final ResolvableType returnType;
     private final String name;
     private final LockOptions options;
     /** Null when the cron is "-", so that only direct calls arrive. */
     private final Schedule schedule;
 
-    Job(Method method, RunOnce once, StringValueResolver placeholders) {
+    Job(Method method, ResolvableType returnType, RunOnce once, StringValueResolver placeholders) {
+        this.returnType = returnType;
         this.placeholders = placeholders;
         Set<Scheduled> schedules =
                 AnnotatedElementUtils.getMergedRepeatableAnnotations(method, Scheduled.class, Schedules.class);
@@ -55,17 +57,8 @@ final class Job {
         if (schedule == null) {
             return locks.withLock(name, options, lease -> call.proceed());
         }
-        Optional<Object> result = locks.runOnce(name, schedule, options, lease -> call.proceed());
-        return result.orElseGet(() -> nothing(call.getMethod().getReturnType()));
-    }
-
-    /** What a skipped call returns. */
-    private static Object nothing(Class<?> type) {
-        if (type.isPrimitive() && type != void.class) {
-            return Array.get(Array.newInstance(type, 1), 0);
-        }
-        CompletableFuture<?> done = CompletableFuture.completedFuture(null);
-        return type != Object.class && type.isInstance(done) ? done : null;
+        TickResult<Object> result = locks.runOnce(name, schedule, options, lease -> call.proceed());
+        return result.ran() ? result.value().orElse(null) : ReturnTypes.skipped(returnType);
     }
 
     private LockOptions lockOptions(RunOnce once) {

@@ -5,7 +5,6 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -21,7 +20,7 @@ import org.springframework.beans.factory.config.ConfigurableBeanFactory;
 import org.springframework.beans.factory.config.EmbeddedValueResolver;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.Ordered;
-import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
@@ -78,7 +77,9 @@ final class RunOncePostProcessor implements BeanPostProcessor, Ordered, SmartIni
         String where = type.getName() + "." + method.getName() + "() of bean '" + beanName + "'";
         try {
             checkGuardable(type, method);
-            Job job = new Job(method, once, placeholders);
+            ResolvableType returnType = ResolvableType.forMethodReturnType(method, type);
+            ReturnTypes.refuseLazy(returnType);
+            Job job = new Job(method, returnType, once, placeholders);
             String first = methodsByJobName.computeIfAbsent(job.name(), name -> where);
             Assert.isTrue(first.equals(where),
                     () -> first + " is also named \"" + job.name() + "\", and one would take the other's ticks");
@@ -97,10 +98,6 @@ final class RunOncePostProcessor implements BeanPostProcessor, Ordered, SmartIni
                         || type.getPackage() == method.getDeclaringClass().getPackage(),
                 "a package-private method from another package cannot be proxied; make it public");
         Assert.isTrue(method.getParameterCount() == 0, "it takes parameters, or is a suspending function");
-        Class<?> result = method.getReturnType();
-        Assert.isTrue(CompletionStage.class.isAssignableFrom(result)
-                        || ReactiveAdapterRegistry.getSharedInstance().getAdapter(result) == null,
-                "a reactive result would do its work after the lock was released; block on it inside the method");
     }
 
     private Object guard(Object bean, Class<?> type, Map<String, Job> jobs) {

@@ -1,0 +1,65 @@
+package dev.onelock.spring;
+
+import dev.onelock.Work;
+import java.lang.reflect.Array;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.springframework.beans.BeanUtils;
+import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.core.ResolvableType;
+import org.springframework.util.Assert;
+import org.springframework.util.ClassUtils;
+
+/** What a {@link RunOnce} method may return, and what it returns when its tick is skipped. */
+final class ReturnTypes {
+    /** Spring had this, and its completed form, before version 7. */
+    private static final String LISTENABLE_FUTURE = "org.springframework.util.concurrent.ListenableFuture";
+    private static final String ASYNC_RESULT = "org.springframework.scheduling.annotation.AsyncResult";
+
+    private ReturnTypes() {
+    }
+
+    /** The client refuses a lazy result when it sees one. This does so at start-up, where the type shows it. */
+    static void refuseLazy(ResolvableType declared) {
+        Class<?> type = declared.toClass();
+        ResolvableType content = content(declared);
+        if (content != ResolvableType.NONE) {
+            refuseLazy(content);
+            return;
+        }
+        Assert.isNull(ReactiveAdapterRegistry.getSharedInstance().getAdapter(type),
+                "a reactive result would do its work after the lock was released; block on it inside the method");
+        Work.checkResultType(type);
+    }
+
+    /** Zero, an empty {@code Optional}, a future that is completed with one of these, or else null. */
+    static Object skipped(ResolvableType declared) {
+        Class<?> type = declared.toClass();
+        if (type.isPrimitive() && type != void.class) {
+            return Array.get(Array.newInstance(type, 1), 0);
+        }
+        if (type != Object.class && type.isAssignableFrom(CompletableFuture.class)) {
+            return CompletableFuture.completedFuture(skipped(content(declared)));
+        }
+        if (type.getName().equals(LISTENABLE_FUTURE)) {
+            Class<?> done = ClassUtils.resolveClassName(ASYNC_RESULT, type.getClassLoader());
+            return BeanUtils.instantiateClass(
+                    ClassUtils.getConstructorIfAvailable(done, Object.class), skipped(content(declared)));
+        }
+        return Stream.of(Optional.empty(), OptionalInt.empty(), OptionalLong.empty(), OptionalDouble.empty())
+                .filter(empty -> empty.getClass() == type).findFirst().orElse(null);
+    }
+
+    /** The type in a future or an {@code Optional}, or {@code NONE} for any other type. */
+    private static ResolvableType content(ResolvableType declared) {
+        return Stream.of(CompletionStage.class, Future.class, Optional.class)
+                .filter(wrapper -> wrapper.isAssignableFrom(declared.toClass()))
+                .map(wrapper -> declared.as(wrapper).getGeneric(0)).findFirst().orElse(ResolvableType.NONE);
+    }
+}
