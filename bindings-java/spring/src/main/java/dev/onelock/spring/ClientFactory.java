@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.function.BiFunction;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.ApplicationContext;
+import org.springframework.util.Assert;
 import org.springframework.util.StreamUtils;
 import org.springframework.util.StringUtils;
 
@@ -27,7 +28,11 @@ final class ClientFactory {
     LockClient create() {
         // A URL of our own may be another Redis, which must not be sent the application's credentials.
         String ownUrl = own("url", String.class);
-        String url = StringUtils.hasText(ownUrl) ? ownUrl : inherit(new RedisAddress(binder, context));
+        Integer database = own("database", Integer.class);
+        Assert.state(database == null || database >= 0, "onelock.database must not be negative");
+        Assert.state(database == null || !StringUtils.hasText(ownUrl),
+                "onelock.database does not apply to onelock.url; put the number in the URL's path");
+        String url = StringUtils.hasText(ownUrl) ? ownUrl : inherit(new RedisAddress(binder, context, database));
         set(ClientOptions::prefix, own("prefix", String.class));
         set(ClientOptions::timeout, own("timeout", Duration.class));
         set(ClientOptions::replicas, own("replicas", Integer.class));

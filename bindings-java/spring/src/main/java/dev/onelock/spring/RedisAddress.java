@@ -20,8 +20,10 @@ import org.springframework.util.StringUtils;
 
 /** Where the application's own Redis is, whether or not it uses Spring Data Redis. */
 final class RedisAddress {
-    private static final String PROPERTIES =
-            SpringBootVersion.getVersion().startsWith("2.") ? "spring.redis." : "spring.data.redis.";
+    private static final String BOOT = SpringBootVersion.getVersion();
+    private static final String PROPERTIES = BOOT.startsWith("2.") ? "spring.redis." : "spring.data.redis.";
+    /** Beside a {@code url}, Spring Boot ignores its path before 3.5, and ignores {@code database} from then on. */
+    private static final boolean BOOT_READS_THE_URLS_DATABASE = !BOOT.matches("(2|3\\.[0-4])\\..*");
     private static final String[] CONNECTION_DETAILS = {
         "org.springframework.boot.autoconfigure.data.redis.RedisConnectionDetails",
         "org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails",
@@ -40,8 +42,11 @@ final class RedisAddress {
     private List<String> nodes;
     private String master;
     private int database;
+    /** The database of the application's own connections. */
+    private int bootsDatabase;
 
-    RedisAddress(Binder binder, ListableBeanFactory beans) {
+    /** {@code ownDatabase} is {@code onelock.database}, or null. */
+    RedisAddress(Binder binder, ListableBeanFactory beans, Integer ownDatabase) {
         String bundle = text(binder, "ssl.bundle");
         tls = binder.bind(PROPERTIES + "ssl.enabled", Boolean.class)
                 .orElseGet(() -> bundle != null || isOn(text(binder, "ssl")));
@@ -51,6 +56,21 @@ final class RedisAddress {
         if (!readConnectionDetails(beans)) {
             readProperties(binder);
         }
+        if (ownDatabase != null) {
+            database = ownDatabase;
+        } else if (database != bootsDatabase) {
+            throw new IllegalStateException(twoDatabases());
+        }
+    }
+
+    /** Following Spring Boot in silence would move the locks when it is upgraded, and give each two holders. */
+    private String twoDatabases() {
+        String ignored = BOOT_READS_THE_URLS_DATABASE ? PROPERTIES + "database beside " + PROPERTIES + "url"
+                : "the database in " + PROPERTIES + "url";
+        return "Spring Boot " + BOOT + " ignores " + ignored + ", so the application uses Redis database "
+                + bootsDatabase + ", while its locks would be in database " + database + ". Set onelock.database="
+                + database + " to keep the locks where servers that are already running have them, or onelock.database="
+                + bootsDatabase + " if no such server is running and they belong beside the application's keys";
     }
 
     /** The URL, which never holds credentials. */
@@ -65,6 +85,7 @@ final class RedisAddress {
         username = text(binder, "username");
         password = text(binder, "password");
         database = binder.bind(PROPERTIES + "database", Integer.class).orElse(0);
+        bootsDatabase = database;
         nodes = Collections.singletonList(node(binder.bind(PROPERTIES + "host", String.class).orElse("localhost"),
                 binder.bind(PROPERTIES + "port", Integer.class).orElse(DEFAULT_PORT)));
         String url = text(binder, "url");
@@ -84,6 +105,7 @@ final class RedisAddress {
         } else if (!cluster.isEmpty()) {
             nodes = cluster;
             database = 0;
+            bootsDatabase = 0;
         } else {
             Assert.state(nodes(binder, "masterreplica.nodes").isEmpty(),
                     PROPERTIES + "masterreplica.nodes does not say which is the primary; set onelock.url");
@@ -98,8 +120,12 @@ final class RedisAddress {
                 PROPERTIES + "url is not of the form redis[s]://[[user:]password@]host[:port][/database]");
         tls |= uri.getScheme().equals("rediss");
         nodes = Collections.singletonList(node(uri.getHost(), uri.getPort() < 0 ? DEFAULT_PORT : uri.getPort()));
-        if (uri.getPath().length() > 1) {
+        boolean namesDatabase = uri.getPath().length() > 1;
+        if (namesDatabase) {
             database = Integer.parseInt(uri.getPath().substring(1));
+        }
+        if (BOOT_READS_THE_URLS_DATABASE) {
+            bootsDatabase = namesDatabase ? database : 0;
         }
         if (uri.getUserInfo() != null) {
             int colon = uri.getUserInfo().indexOf(':');
@@ -141,6 +167,7 @@ final class RedisAddress {
                 : ((List<?>) get(servers, "getNodes")).stream()
                         .map(node -> node(get(node, "host"), get(node, "port"))).collect(Collectors.toList());
         database = servers == cluster ? 0 : (Integer) get(servers, "getDatabase");
+        bootsDatabase = database;
         for (Object owner : new Object[] {details, servers}) {
             Object bundle = get(owner, "getSslBundle");
             if (bundle != null) {

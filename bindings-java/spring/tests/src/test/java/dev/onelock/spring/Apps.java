@@ -3,6 +3,8 @@ package dev.onelock.spring;
 import java.util.Arrays;
 import org.springframework.boot.SpringBootVersion;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.context.PropertyPlaceholderAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 
@@ -14,17 +16,34 @@ final class Apps {
     private Apps() {
     }
 
-    static SpringApplicationBuilder builder(String... properties) {
-        return new SpringApplicationBuilder(Base.class).registerShutdownHook(false).properties(
-                Arrays.stream(properties).map(line -> line.replaceFirst("^redis\\.", REDIS)).toArray(String[]::new));
+    static boolean isBoot2() {
+        return BOOT == 2;
     }
 
     /** A property that starts with {@code redis.} gets this version's prefix. */
+    static SpringApplicationBuilder builder(String... properties) {
+        return builder(Full.class, properties);
+    }
+
+    /** An application with no auto-configuration but the starter's, which starts many times faster. */
+    static SpringApplicationBuilder bare(String... properties) {
+        return builder(Bare.class, properties).properties("logging.level.org.springframework=off");
+    }
+
     static ConfigurableApplicationContext start(Class<?> bean, String... properties) {
         return builder(properties).sources(bean).run();
     }
 
+    private static SpringApplicationBuilder builder(Class<?> base, String... properties) {
+        return new SpringApplicationBuilder(base).registerShutdownHook(false).properties(
+                Arrays.stream(properties).map(line -> line.replaceFirst("^redis\\.", REDIS)).toArray(String[]::new));
+    }
+
     @EnableAutoConfiguration
-    static class Base {
+    static class Full {
+    }
+
+    @ImportAutoConfiguration({PropertyPlaceholderAutoConfiguration.class, OnelockAutoConfiguration.class})
+    static class Bare {
     }
 }

@@ -2,15 +2,19 @@ package dev.onelock.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.onelock.Lease;
 import dev.onelock.LockClient;
 import dev.onelock.RejectedException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIf;
 import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.context.properties.bind.Binder;
@@ -23,7 +27,7 @@ import redis.clients.jedis.Jedis;
 /** The client finds the Redis that the application's own settings name. */
 class ConnectionTest {
     private static void assertLocksIn(Redis redis, String key, String... properties) {
-        assertLocksIn(redis, key, Apps.builder(properties));
+        assertLocksIn(redis, key, Apps.bare(properties));
     }
 
     private static void assertLocksIn(Redis redis, String key, SpringApplicationBuilder application) {
@@ -47,15 +51,32 @@ class ConnectionTest {
     void a_url_is_read_as_spring_reads_it() {
         try (Redis redis = new Redis("single", "--password", "p@ss")) {
             redis.ask("cmd", "SELECT", "2");
-            assertLocksIn(redis, "a", "redis.url=redis://p%40ss@" + redis.nodes() + "/2", "redis.password=other");
-            assertLocksIn(redis, "a", "redis.url=redis://default:p%40ss@" + redis.nodes(), "redis.database=2");
+            assertLocksIn(redis, "a", "redis.url=redis://p%40ss@" + redis.nodes() + "/2", "redis.password=other",
+                    "redis.database=2");
+            assertLocksIn(redis, "a", "redis.url=redis://default:p%40ss@" + redis.nodes(), "onelock.database=2");
+        }
+    }
+
+    @Test
+    void a_lone_word_before_the_at_sign_is_the_password_and_is_never_printed() {
+        try (Redis redis = new Redis("single", "--password", "opensesame")) {
+            for (String property : List.of("redis.url", "onelock.url")) {
+                assertLocksIn(redis, "a", property + "=redis://opensesame@" + redis.nodes());
+                for (String rest : List.of(redis.nodes(), redis.nodes() + "/two", ":port")) {
+                    Throwable failure = catchThrowable(
+                            () -> assertLocksIn(redis, "a", property + "=redis://closesesame@" + rest));
+                    StringWriter printed = new StringWriter();
+                    failure.printStackTrace(new PrintWriter(printed));
+                    assertThat(printed.toString()).doesNotContain("closesesame");
+                }
+            }
         }
     }
 
     @Test
     void a_bad_url_is_refused_without_showing_its_password() {
         Binder binder = new Binder(new MapConfigurationPropertySource(Map.of(Apps.REDIS + "url", "redis://a ter2@b")));
-        assertThatThrownBy(() -> new RedisAddress(binder, new DefaultListableBeanFactory()))
+        assertThatThrownBy(() -> new RedisAddress(binder, new DefaultListableBeanFactory(), null))
                 .hasMessageContaining("url is not of the form").hasMessageNotContaining("ter2").hasNoCause();
     }
 
@@ -100,19 +121,20 @@ class ConnectionTest {
     }
 
     @Test
-    @Tag("from-boot-3")
+    @DisabledIf("dev.onelock.spring.Apps#isBoot2")
     void an_ssl_bundle_gives_trust_and_the_client_certificate() {
         try (Redis redis = new Redis("tls", "--", "--tls-auth-clients", "yes")) {
             String bundle = "spring.ssl.bundle.pem.redis.";
-            assertLocksIn(redis, "a", "redis.ssl.bundle=redis", "redis.port=" + redis.nodes().split(":")[1],
+            assertLocksIn(redis, "a", Apps.builder("redis.ssl.bundle=redis",
+                    "redis.port=" + redis.nodes().split(":")[1],
                     bundle + "truststore.certificate=file:" + redis.get("ca"),
                     bundle + "keystore.certificate=file:" + redis.get("cert"),
-                    bundle + "keystore.private-key=file:" + redis.get("key"));
+                    bundle + "keystore.private-key=file:" + redis.get("key")));
         }
     }
 
     @Test
-    @Tag("from-boot-3")
+    @DisabledIf("dev.onelock.spring.Apps#isBoot2")
     void connection_details_replace_the_properties() throws ReflectiveOperationException {
         String name = Apps.BOOT == 3 ? "org.springframework.boot.autoconfigure.data.redis.RedisConnectionDetails"
                 : "org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails";

@@ -24,6 +24,7 @@ import org.springframework.scheduling.support.CronExpression;
  * docs/scheduled-jobs.md lists. {@code -Dcron.cases} and {@code -Dcron.seed} make a longer or another run.
  */
 @Tag("any-boot")
+@Tag("newest-boot")
 class CronAgreementTest {
     private static final String[] ZONES = {"UTC", "GMT+8", "Asia/Kolkata", "Europe/Berlin", "America/New_York",
         "Europe/London", "Australia/Lord_Howe", "America/Santiago", "America/Havana", "Pacific/Chatham"};

@@ -33,6 +33,7 @@ import redis.clients.jedis.params.SetParams;
 
 /** The recipes of docs/migration-java.md, each beside the library that it replaces. */
 @Tag("any-boot")
+@Tag("newest-boot")
 class MigrationTest {
     private static final String RELEASE_IF_OURS =
             "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) else return 0 end";

@@ -3,6 +3,7 @@ package dev.onelock.spring;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -21,6 +22,8 @@ class MisuseTest {
                 arguments(FinalMethod.class, "", "static or final method cannot be proxied"),
                 arguments(FinalClass.class, "", "a final class cannot be proxied"),
                 arguments(Reactive.class, "", "a reactive result"),
+                arguments(ReactiveInAFuture.class, "", "a reactive result"),
+                arguments(Streaming.class, "", "returns a java.util.stream.Stream"),
                 arguments(SameName.class, "", "is also named \"job\""),
                 arguments(Configured.class, "name=", "empty"),
                 arguments(Configured.class, "name=${missing}", "${missing}"),
@@ -29,6 +32,7 @@ class MisuseTest {
                 arguments(Configured.class, "ttl=soon", "ttl: 'soon' is not a valid duration"),
                 arguments(Configured.class, "ttl=0", "ttl must"),
                 arguments(Configured.class, "onelock.url=http://localhost", "InvalidArgumentException"),
+                arguments(Configured.class, "onelock.database=-1", "onelock.database must not be negative"),
                 arguments(Configured.class, "onelock.tls-ca=/no/such.pem", "Cannot read onelock.tls-ca"),
                 arguments(Configured.class, "redis.sentinel.master=main", "sentinel.nodes, or neither"));
     }
@@ -36,7 +40,7 @@ class MisuseTest {
     @ParameterizedTest
     @MethodSource("misuses")
     void a_misuse_fails_the_start_up_with_its_cause(Class<?> bean, String property, String cause) {
-        assertThatThrownBy(() -> Apps.start(bean, property, "logging.level.org.springframework=off").close())
+        assertThatThrownBy(() -> Apps.bare(property).sources(bean).run().close())
                 .hasStackTraceContaining(cause);
     }
 
@@ -97,6 +101,22 @@ class MisuseTest {
         @RunOnce("job")
         public Mono<Void> run() {
             return Mono.empty();
+        }
+    }
+
+    static class ReactiveInAFuture {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        public CompletableFuture<Mono<Void>> run() {
+            return CompletableFuture.completedFuture(Mono.empty());
+        }
+    }
+
+    static class Streaming {
+        @Scheduled(cron = "@daily")
+        @RunOnce("job")
+        public Stream<String> run() {
+            return Stream.empty();
         }
     }
 

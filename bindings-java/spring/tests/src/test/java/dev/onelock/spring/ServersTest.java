@@ -22,6 +22,7 @@ import org.springframework.scheduling.annotation.Scheduled;
  * an unbroken run of ticks, and allow no duplicate at any time.
  */
 @Tag("any-boot")
+@Tag("newest-boot")
 class ServersTest {
     private static <T> List<T> both(Program one, Program other, Function<Program, List<T>> output) {
         return Stream.of(one, other).map(output).flatMap(List::stream).toList();
