@@ -1,44 +1,63 @@
-.PHONY: build-spring test-spring soak-spring lint-spring dist-spring install-test-spring spring-examples cron-ticks
+.PHONY: build-spring dist-spring installed-spring ready-spring run-spring test-spring long-spring soak-spring
+.PHONY: lint-spring install-test-spring cron-ticks
 
-STARTER := onelock-spring-boot-starter-$(VERSION)
-STARTER_INSTALLED := $(HOME)/.m2/repository/dev/onelock/onelock-spring-boot-starter/$(VERSION)/$(STARTER).jar
-STARTER_BUILT := $(BUILD)/spring/starter/$(STARTER).jar
-STARTER_SOURCES := bindings-java/spring/pom.xml bindings-java/spring/src
-SPRING_TEST = ONELOCK_CRON_TICKS=$(OUT)/examples/cron_ticks ONELOCK_EXAMPLES=$(ROOT)/examples \
-	$(MVN) -f bindings-java/spring/tests test
+STARTER := onelock-spring-boot-starter
+STARTER_SOURCES := bindings-java/spring/pom.xml bindings-java/spring/src $(JAVA_SOURCES)
+STARTER_PACKAGE := $(DIST)/$(STARTER)-$(VERSION)
+STARTER_INSTALLED := $(JAVA_REPOSITORY)/dev/onelock/$(STARTER)/$(VERSION)/$(STARTER)-$(VERSION).jar
+SPRING_EXAMPLES := $(INSTALLED)/spring/examples
+SPRING_MVN := $(MVN) -Dmaven.repo.local=$(JAVA_REPOSITORY)
 
-# The installed jar is compared too, because another checkout may have replaced it.
+NEWEST_BOOT := 4.2.1
+OLDER_BOOTS := 3.5.16 2.7.18
+# The last version that ignores the database in a URL. Only `long-spring` runs it.
+BOOT_3_4 := 3.4.7
+# SPRING_TESTS=RunOnceTest runs one class.
+SPRING_TESTS ?= \w+Test
+# $(call spring-tests,Boot version,JVM options,pattern of class names)
+spring-tests = ONELOCK_CRON_TICKS=$(OUT)/examples/cron_ticks ONELOCK_EXAMPLES=$(SPRING_EXAMPLES) \
+	$(call junit,$(BUILD)/spring/tests-$1,$2,$3)
+
+# For users: installs both jars in their own Maven repository. The tests use `installed-spring`.
 build-spring: build-java
-	@cmp -s $(STARTER_BUILT) $(STARTER_INSTALLED) && [ -z "$$(find $(STARTER_SOURCES) -type f -newer $(STARTER_BUILT))" ] \
-		|| $(MVN) -f bindings-java/spring install
+	$(MVN) -f bindings-java/spring install
+
+dist-spring: installed-java
+	$(call if-changed,starter,$(STARTER_SOURCES) $(STARTER_PACKAGE){.pom,.jar,-sources.jar,-javadoc.jar}) \
+		$(JAVA_TOOLS)/pack bindings-java/spring $(BUILD)/spring/dist $(STARTER_PACKAGE) $(SPRING_MVN)
+
+installed-spring: dist-spring
+	@$(JAVA_TOOLS)/install-package $(STARTER_PACKAGE) $(dir $(STARTER_INSTALLED))
 
 cron-ticks: | need-cargo
 	$(CARGO_BUILD) -p onelock --example cron_ticks
 
-# The jars go first, since Maven would keep one that holds an older onelock.
-spring-examples: build-spring
-	rm -f examples/spring-*/target/*.jar
-	for example in examples/spring-*/; do $(MVN) -f $$example package; done
+spring-suite-%: installed-spring
+	$(call if-changed,libraries-$*,bindings-java/spring/{,tests/}pom.xml $(BUILD)/spring/tests-$*/libraries) \
+		$(SPRING_MVN) -f bindings-java/spring/tests -Dboot.version=$* $(call list-libraries,$(BUILD)/spring/tests-$*)
+	$(call if-changed,tests-$*,$(STARTER_SOURCES) bindings-java/spring/tests/src $(BUILD)/spring/tests-$*) \
+		$(JAVA_TOOLS)/compile-tests bindings-java/spring/tests $(BUILD)/spring/tests-$* $(STARTER_INSTALLED) --release 17
 
-# Everything runs on Spring Boot 4; what depends on its version runs again on 3 and 2.7.
-test-spring: spring-examples cron-ticks testbed need-faketime
-	$(SPRING_TEST)
-	$(SPRING_TEST) -Dboot.version=3.5.16 -DexcludedGroups=any-boot
-	$(SPRING_TEST) -Dboot.version=2.7.18 -DexcludedGroups=any-boot,from-boot-3
+ready-spring: $(addprefix spring-suite-,$(NEWEST_BOOT) $(OLDER_BOOTS)) cron-ticks testbed need-faketime
+	$(call if-changed,examples,examples/spring-*/{pom.xml,src} $(JAVA_INSTALLED) $(STARTER_INSTALLED) $(SPRING_EXAMPLES)) \
+		bindings-java/spring/tests/build-examples $(SPRING_EXAMPLES) $(SPRING_MVN)
 
-soak-spring: build-spring cron-ticks
-	for boot in 4.2.1 3.5.16; do \
-		$(SPRING_TEST) -Dboot.version=$$boot -Dtest=CronAgreementTest -Dcron.cases=100000 -Dcron.seed=2; done
+# Everything runs on the newest Spring Boot. What depends on its version runs again on the others.
+run-spring:
+	$(call spring-tests,$(NEWEST_BOOT),,$(SPRING_TESTS))
+	for boot in $(OLDER_BOOTS); do $(call spring-tests,$$boot,,$(SPRING_TESTS)) -T any-boot; done
+
+test-spring: ready-spring run-spring
+
+long-spring: ready-spring spring-suite-$(BOOT_3_4)
+	for boot in $(OLDER_BOOTS) $(BOOT_3_4); do $(call spring-tests,$$boot,,$(SPRING_TESTS)) -T newest-boot; done
+
+soak-spring: ready-spring
+	for boot in $(NEWEST_BOOT) $(firstword $(OLDER_BOOTS)); do \
+		$(call spring-tests,$$boot,-Dcron.cases=100000 -Dcron.seed=2,CronAgreementTest); done
 
 lint-spring: | need-javac need-mvn
 	$(MVN) -f bindings-java/spring checkstyle:check
 
-dist-spring: build-spring
-	rm -rf $(BUILD)/spring/dist
-	$(MVN) -f bindings-java/spring -Donelock.target=$(BUILD)/spring/dist package source:jar-no-fork javadoc:jar
-	mkdir -p $(DIST)
-	cp $(BUILD)/spring/dist/$(STARTER){,-sources,-javadoc}.jar $(DIST)/
-	cp bindings-java/spring/pom.xml $(DIST)/$(STARTER).pom
-
-install-test-spring: dist-java dist-spring testbed need-jdk25
-	$(ONELOCK_TESTBED) sentinel --run bindings-java/spring/tests/install $(JAVA_BUILD)/install-repository $(JDK25)
+install-test-spring: dist-spring testbed need-jdk25
+	$(ONELOCK_TESTBED) sentinel --run bindings-java/spring/tests/install $(JDK25)
