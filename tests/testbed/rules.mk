@@ -7,7 +7,7 @@ testbed: | need-cargo need-redis-server
 	@cmp -s $(CARGO_TARGET_DIR)/debug/onelock-testbed $(ONELOCK_TESTBED) || { \
 		cp $(CARGO_TARGET_DIR)/debug/onelock-testbed $(ONELOCK_TESTBED).$$$$ && mv $(ONELOCK_TESTBED).$$$$ $(ONELOCK_TESTBED); }
 
-.PHONY: ready-deployments run-deployments test-deployments long-deployments test-failover test-matrix
+.PHONY: ready-deployments run-deployments test-deployments test-failover test-matrix
 
 DEPLOYMENT_TESTS = $(CARGO_TEST) -p onelock-tests --test deployments --test failover
 FAILOVER_TESTS = $(CARGO_TEST) -p onelock-tests --test failover
@@ -21,8 +21,6 @@ run-deployments:
 
 test-deployments: ready-deployments
 	$(MAKE) --no-print-directory run-deployments
-
-long-deployments: test-failover
 
 # The double-grant comparison in full, then the pauses one at a time. Lines that start `measured:` give the figures.
 test-failover: ready-deployments
@@ -43,7 +41,7 @@ test-matrix: $(MATRIX:%=$(BUILD)/servers/%/bin/redis-server) | need-cargo
 			$(CARGO_TEST) -p onelock-tests --test behaviour -- --test-threads 6; \
 	done; done
 
-.PHONY: fault-runner ready-faults run-faults faults-short long-faults faults failovers faults-release
+.PHONY: fault-runner ready-faults run-faults test-faults faults-short long-faults faults failovers faults-release
 
 SEED ?= 1
 # How many faults Sentinel and Cluster each suffer in `make faults`, and how many failovers `make failovers` makes.
@@ -67,7 +65,7 @@ run-faults:
 	$(JUDGE_TESTS)
 	$(FAULT_RUNNER) $(SEED) 12 2 $(FAULT_WORKERS)
 
-faults-short: ready-faults
+test-faults faults-short: ready-faults
 	$(MAKE) --no-print-directory run-faults
 
 long-faults: faults failovers faults-release
