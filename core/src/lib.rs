@@ -14,48 +14,20 @@
 
 #![warn(missing_docs)]
 
-pub mod blocking;
-pub mod host;
+// From the top layer down. Each imports only from those after it.
+mod api;
 
-mod acquire;
-mod address;
-mod attempt;
-mod by_token;
-mod claim;
-mod client;
-mod clock;
-mod config;
-mod cron;
 mod engine;
-mod error;
-mod events;
-mod exit;
-mod id;
-mod io;
-mod keys;
-mod lease;
-mod operate;
-mod options;
-mod os;
-mod removal;
-mod schedule;
-mod scope;
-mod scripts;
-mod stats;
-mod sync;
-mod terms;
-mod tick;
-mod topology;
-mod transport;
-mod waiters;
-mod words;
 
-pub use client::Client;
-pub use error::{Error, ErrorKind, LossReason, Result};
-pub use events::{Event, EventFilter, EventKind, Events, Subscription};
-pub use lease::{Lease, LeaseHandle};
-pub use operate::{Finding, Holder, HolderState, LockInfo, Outcome, Run, Severity};
-pub use options::{ClientOptions, FOREVER, LockOptions, Pem, ScheduleOptions};
-pub use schedule::Schedule;
-pub use scope::current_lease;
-pub use stats::Stats;
+mod protocol;
+
+mod net;
+
+mod base;
+
+pub use api::{Client, Finding, Severity, blocking, current_lease, host};
+pub use base::{
+    ClientOptions, Error, ErrorKind, Event, EventFilter, EventKind, Events, FOREVER, Holder, HolderState, LockInfo,
+    LockOptions, LossReason, Outcome, Pem, Result, Run, Schedule, ScheduleOptions, Stats, Subscription,
+};
+pub use engine::{Lease, LeaseHandle};

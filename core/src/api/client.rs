@@ -1,0 +1,209 @@
+//! The async client.
+
+use std::{
+    fmt, mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+
+use crate::{
+    api::host::Levels,
+    base::{
+        ClientOptions, Error, Event, EventFilter, Events, LockOptions, Result, Schedule, Stats, Subscription,
+        config::{Config, Login},
+        events::Hub,
+        os,
+        terms::Patience,
+    },
+    engine::{
+        Engine, Lease,
+        acquire::{Acquired, acquire},
+        attempt::Attempt,
+        exit, tick,
+    },
+    net::io::block_on,
+    protocol::keys::Keys,
+};
+
+/// Takes locks on one Redis deployment. Clones share everything, and its futures run under any executor.
+/// Dropping a future at any point cancels the call and leaves nothing in Redis.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+/// Holds no mutex, so that a forked child can use it whatever the parent's threads were doing.
+struct Shared {
+    config: Arc<Config>,
+    hub: Arc<Hub>,
+    engine: ArcSwapOption<Engine>,
+    reentry: ArcSwap<Levels>,
+    closed: AtomicBool,
+}
+
+impl Client {
+    /// A client with the default options. It does no I/O until its first call.
+    pub fn new(url: &str) -> Result<Self> {
+        Self::with_options(url, ClientOptions::new())
+    }
+
+    /// A client with the given options. It does no I/O until its first call.
+    pub fn with_options(url: &str, options: ClientOptions) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            config: Config::new(url, options)?.into(),
+            hub: Arc::default(),
+            engine: ArcSwapOption::empty(),
+            reentry: ArcSwap::from_pointee(Levels::new()),
+            closed: AtomicBool::new(false),
+        })))
+    }
+
+    /// Takes a lock, waiting in turn behind those who asked before.
+    pub async fn acquire(&self, name: &str, options: &LockOptions) -> Result<Lease> {
+        let patience = Patience::to_acquire(options);
+        self.take(name, options, &patience).await?.or_busy(name, patience)
+    }
+
+    /// Takes a lock if it is free and nobody is waiting for it.
+    pub async fn try_acquire(&self, name: &str, options: &LockOptions) -> Result<Option<Lease>> {
+        Ok(match self.take(name, options, &Patience::NONE).await? {
+            Acquired::Lease(lease) => Some(lease),
+            Acquired::Busy { .. } => None,
+        })
+    }
+
+    /// Claims the schedule's current tick. `None` if it has been claimed, or an earlier run still holds the lock; with
+    /// `wait` or `attempts` the call waits for that run.
+    pub async fn claim_tick(&self, name: &str, schedule: &Schedule, options: &LockOptions) -> Result<Option<Lease>> {
+        let claimed = async {
+            let engine = self.engine()?;
+            let mut attempt = Attempt::new(engine.clone(), name, options, true)?;
+            if exit::too_late() {
+                return attempt.turn_away().await;
+            }
+            let claimed =
+                engine.while_open(pin!(tick::claim(&mut attempt, schedule, Patience::to_claim(options)))).await;
+            attempt.conclude(claimed).await
+        };
+        claimed.await.map_err(|error| error.about(name))
+    }
+
+    /// Logs in with new credentials from now on. With no `username` the user stays the same.
+    pub fn set_credentials(&self, username: Option<&str>, password: &str) {
+        let login = &self.0.config.login;
+        login.rcu(|old| Login::new(username.map(String::from).or_else(|| old.username.clone()), Some(password.into())));
+    }
+
+    /// A queue of this client's events from now on.
+    pub fn events(&self, filter: EventFilter) -> Events {
+        self.0.hub.listen(filter)
+    }
+
+    /// Calls `callback` with each event, on a thread of its own, until the client is closed and has wound down.
+    pub fn on_event(&self, mut callback: impl FnMut(Event) + Send + 'static) -> Subscription {
+        let events = self.events(EventFilter::All);
+        let subscription = Subscription(events.clone());
+        let started = os::spawn(c"onelock-events", move || {
+            while let Some(event) = block_on(events.next()) {
+                let _ = catch_unwind(AssertUnwindSafe(|| callback(event)));
+            }
+        });
+        if let Err(error) = started {
+            tracing::error!(target: "onelock", "cannot start a thread for on_event: {error}");
+        }
+        subscription
+    }
+
+    /// Counts and times since the client was made.
+    pub fn stats(&self) -> Stats {
+        let running = self.running();
+        let held = running.iter().map(|engine| engine.leases.count() as u64).sum();
+        Stats {
+            held,
+            waiting: running.iter().map(|engine| engine.waiters.count() as u64).sum(),
+            ..self.0.hub.counters.read()
+        }
+    }
+
+    /// Ends every wait and refuses new calls. Leases stay valid, and go on renewing, until they are released.
+    pub fn close(&self) {
+        self.0.closed.store(true, Ordering::SeqCst);
+        match self.0.engine.swap(None) {
+            Some(engine) if engine.birth.forked() => mem::forget(engine),
+            Some(engine) => return engine.close(),
+            None => {}
+        }
+        if self.running().is_empty() {
+            self.0.hub.end();
+        }
+    }
+
+    /// The levels of this client's reentrant locks, for bindings.
+    pub fn reentry(&self) -> Arc<Levels> {
+        let reentry = self.0.reentry.load_full();
+        if !reentry.forked() {
+            return reentry;
+        }
+        self.0.reentry.compare_and_swap(&reentry, Arc::new(Levels::new()));
+        mem::forget(reentry);
+        self.0.reentry.load_full()
+    }
+
+    /// This client's engine, which outlives `close` while it has leases.
+    pub(crate) fn running(&self) -> Vec<Arc<Engine>> {
+        exit::engines().into_iter().filter(|engine| Arc::ptr_eq(&engine.hub, &self.0.hub)).collect()
+    }
+
+    pub(crate) fn engine(&self) -> Result<Arc<Engine>> {
+        loop {
+            let current = self.0.engine.load_full();
+            if self.0.closed.load(Ordering::SeqCst) {
+                // A first call may have put an engine here just after `close` looked.
+                self.close();
+                return Err(Error::closed());
+            }
+            if let Some(engine) = current.as_ref().filter(|engine| !engine.birth.forked()) {
+                return Ok(engine.clone());
+            }
+            self.0.engine.compare_and_swap(&current, Some(Engine::start(self.0.config.clone(), self.0.hub.clone())?));
+            // If there was one it is the parent's, and must be left as it is.
+            mem::forget(current);
+        }
+    }
+
+    /// Runs a call about one lock, and names the lock in its error.
+    pub(crate) async fn on_lock<T, F>(&self, name: &str, call: impl FnOnce(Arc<Engine>, Keys) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let called = async { call(self.engine()?, Keys::new(&self.0.config.prefix, name)?).await };
+        called.await.map_err(|error| error.about(name))
+    }
+
+    async fn take(&self, name: &str, options: &LockOptions, patience: &Patience) -> Result<Acquired> {
+        let about = |error: Error| error.about(name);
+        let engine = self.engine().map_err(about)?;
+        let mut attempt = Attempt::new(engine.clone(), name, options, false).map_err(about)?;
+        // Asked only now that the attempt is listed, so that an exit which begins later withdraws it.
+        if exit::too_late() {
+            return attempt.turn_away().await.map_err(about);
+        }
+        // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
+        let acquired = engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await;
+        attempt.conclude(acquired).await.map_err(about)
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let config = &self.0.config;
+        f.debug_struct("Client")
+            .field("location", &config.location)
+            .field("prefix", &config.prefix)
+            .finish_non_exhaustive()
+    }
+}

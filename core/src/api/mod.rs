@@ -1,0 +1,13 @@
+//! The calls that users and bindings make.
+
+pub mod blocking;
+pub mod host;
+
+mod by_token;
+mod client;
+mod operate;
+mod scope;
+
+pub use client::Client;
+pub use operate::{Finding, Severity};
+pub use scope::current_lease;

@@ -1,0 +1,100 @@
+//! Work that runs under a lease, which ends with it.
+
+use std::{cell::RefCell, future::poll_fn, mem, pin::pin};
+
+use crate::{
+    api::Client,
+    base::{Error, LockOptions, Outcome, Schedule},
+    engine::{Lease, LeaseHandle},
+    net::io::block_on,
+};
+
+thread_local! {
+    // It is `None` outside a scope, so it needs no destructor, and still works in a host's exit handlers.
+    static CURRENT: mem::ManuallyDrop<RefCell<Option<LeaseHandle>>> = const { mem::ManuallyDrop::new(RefCell::new(None)) };
+}
+
+/// The lease of the innermost `with_lock` or `once` that the calling code runs in.
+pub fn current_lease() -> Option<LeaseHandle> {
+    CURRENT.with(|current| current.borrow().clone())
+}
+
+impl Client {
+    /// Runs `work` under a lock. If the lease was lost meanwhile that is the error, unless `work` has one of its own.
+    pub async fn with_lock<T, E, F>(
+        &self,
+        name: &str,
+        options: &LockOptions,
+        work: impl FnOnce(LeaseHandle) -> F,
+    ) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        Scope(self.acquire(name, options).await?).run(work).await
+    }
+
+    /// Runs `work` if this caller gets the schedule's current tick, and gives `None` if not.
+    pub async fn once<T, E, F>(
+        &self,
+        name: &str,
+        schedule: &Schedule,
+        options: &LockOptions,
+        work: impl FnOnce(LeaseHandle) -> F,
+    ) -> Result<Option<T>, E>
+    where
+        F: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        match self.claim_tick(name, schedule, options).await? {
+            Some(lease) => Scope(lease).run(work).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}
+
+pub(crate) struct Scope(pub Lease);
+
+impl Scope {
+    async fn run<T, E, F>(self, work: impl FnOnce(LeaseHandle) -> F) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        let mut work = pin!(self.enter(|| work(self.0.handle())));
+        let result = poll_fn(|cx| self.enter(|| work.as_mut().poll(cx))).await;
+        self.leave(result).await
+    }
+
+    pub(crate) fn run_blocking<T, E: From<Error>>(
+        self,
+        work: impl FnOnce(LeaseHandle) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let result = self.enter(|| work(self.0.handle()));
+        block_on(self.leave(result))
+    }
+
+    fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<LeaseHandle>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.with(|current| current.replace(self.0.take()));
+            }
+        }
+        let _outer = Restore(CURRENT.with(|current| current.replace(Some(self.0.handle()))));
+        work()
+    }
+
+    async fn leave<T, E: From<Error>>(&self, result: Result<T, E>) -> Result<T, E> {
+        let released = self.0.end_work(if result.is_ok() { Outcome::Succeeded } else { Outcome::Failed });
+        released.await?;
+        result
+    }
+}
+
+impl Drop for Scope {
+    /// Does anything only where the work panicked or was cancelled.
+    fn drop(&mut self) {
+        drop(self.0.finish(Outcome::Failed));
+    }
+}

@@ -1,0 +1,184 @@
+//! What a client reports: events for listeners and `tracing`, and running counts.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use arc_swap::ArcSwap;
+use async_channel::{Receiver, Sender};
+
+use crate::base::{os::Birth, stats::Counters, words::words};
+
+/// A listener that falls this far behind misses events, and never holds up a lease.
+const BACKLOG: usize = 65_536;
+
+words! {
+    /// What happened.
+    EventKind {
+        /// A lease was granted.
+        Acquired = "acquired",
+        /// A holder released its lease.
+        Released = "released",
+        /// A lease ended before its release.
+        Lost = "lost",
+        /// A renewal failed, and is being tried again.
+        RenewalFailed = "renewal_failed",
+        /// A release did not reach Redis, and is being tried again.
+        ReleaseFailed = "release_failed",
+        /// A scheduled call claimed nothing.
+        TickSkipped = "tick_skipped",
+        /// A server that had been out of reach is back.
+        Reconnected = "reconnected",
+        /// A lease that is still renewing was garbage collected.
+        Leaked = "leaked",
+        /// Waiters poll, because Redis denies pub/sub.
+        Degraded = "degraded",
+    }
+}
+
+/// Something that happened in a client.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The lock's name, if it is about one.
+    pub name: Option<String>,
+    /// For a loss, the word of its `LossReason`. For a skipped tick: `claimed`, `running`, `late` or `ahead`.
+    pub reason: Option<&'static str>,
+    /// A line for a log.
+    pub message: String,
+    /// The lease's fence, if it is about one.
+    pub fence: Option<u64>,
+    /// For a grant, the time waited. For a release or a loss, the time held.
+    pub duration: Option<Duration>,
+    /// Whether an operator should hear of it.
+    pub warning: bool,
+}
+
+impl Event {
+    pub(crate) fn new(kind: EventKind, name: Option<&str>, message: String) -> Self {
+        Self { kind, name: name.map(String::from), reason: None, message, fence: None, duration: None, warning: false }
+    }
+}
+
+/// Which events a listener wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventFilter {
+    /// Only warnings, so that all goes unreported while all is well.
+    Warnings,
+    /// Every event.
+    All,
+}
+
+/// A queue of one client's events. One made before a fork gets nothing in the child.
+#[derive(Clone)]
+pub struct Events {
+    receiver: Receiver<Event>,
+    birth: Birth,
+}
+
+impl Events {
+    /// The next event, or `None` once the client is closed and its last lease has ended.
+    pub async fn next(&self) -> Option<Event> {
+        if self.birth.forked() { None } else { self.receiver.recv().await.ok() }
+    }
+
+    /// The next event, if one is waiting.
+    pub fn try_next(&self) -> Option<Event> {
+        if self.birth.forked() { None } else { self.receiver.try_recv().ok() }
+    }
+
+    /// Stops listening.
+    pub fn close(&self) {
+        if !self.birth.forked() {
+            self.receiver.close();
+        }
+    }
+}
+
+/// Ends the callbacks of `on_event`. Dropping it leaves them running.
+pub struct Subscription(pub(crate) Events);
+
+impl Subscription {
+    /// Ends the callbacks. One that has started may still be running when this returns.
+    pub fn cancel(&self) {
+        self.0.close();
+        while self.0.try_next().is_some() {}
+    }
+}
+
+/// Takes no lock, so that it can be shared across a fork.
+#[derive(Default)]
+pub(crate) struct Hub {
+    listeners: ArcSwap<Vec<Arc<Listener>>>,
+    wants_all: AtomicBool,
+    ended: AtomicBool,
+    pub counters: Counters,
+}
+
+struct Listener {
+    sender: Option<Sender<Event>>,
+    filter: EventFilter,
+    birth: Birth,
+}
+
+impl Listener {
+    fn sender(&self) -> Option<&Sender<Event>> {
+        self.sender.as_ref().filter(|sender| !self.birth.forked() && !sender.is_closed())
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if self.birth.forked() {
+            std::mem::forget(self.sender.take());
+        }
+    }
+}
+
+impl Hub {
+    pub(crate) fn listen(&self, filter: EventFilter) -> Events {
+        let ((sender, receiver), birth) = (async_channel::unbounded(), Birth::now());
+        let listener = Arc::new(Listener { sender: Some(sender), filter, birth });
+        self.listeners
+            .rcu(|all| all.iter().filter(|old| old.sender().is_some()).chain([&listener]).cloned().collect::<Vec<_>>());
+        self.wants_all.fetch_or(filter == EventFilter::All, Relaxed);
+        if self.ended.load(Relaxed) {
+            receiver.close();
+        }
+        Events { receiver, birth }
+    }
+
+    /// Builds the event only if someone will see it.
+    pub(crate) fn emit(&self, warning: bool, event: impl FnOnce() -> Event) {
+        let wanted =
+            |listener: &&Arc<Listener>| (warning || listener.filter == EventFilter::All) && listener.sender().is_some();
+        let heard =
+            warning || (self.wants_all.load(Relaxed) && self.listeners.load().iter().any(|listener| wanted(&listener)));
+        if !heard && !tracing::enabled!(target: "onelock", tracing::Level::DEBUG) {
+            return;
+        }
+        let event = Event { warning, ..event() };
+        let (kind, name, reason, fence) = (event.kind.as_str(), event.name.as_deref(), event.reason, event.fence);
+        if warning {
+            tracing::warn!(target: "onelock", kind, name, reason, fence, "{}", event.message);
+        } else {
+            tracing::debug!(target: "onelock", kind, name, reason, fence, "{}", event.message);
+        }
+        for sender in self.listeners.load().iter().filter(wanted).filter_map(|listener| listener.sender()) {
+            if sender.len() < BACKLOG {
+                let _ = sender.try_send(event.clone());
+            }
+        }
+    }
+
+    /// Ends every listener's queue, after the events that are in it.
+    pub(crate) fn end(&self) {
+        self.ended.store(true, Relaxed);
+        self.listeners.load().iter().filter_map(|listener| listener.sender()).for_each(|sender| _ = sender.close());
+    }
+}

@@ -1,0 +1,197 @@
+//! A granted lock, as its holder sees it.
+
+mod registry;
+mod renew;
+mod state;
+
+use std::{
+    fmt,
+    ops::Deref,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use self::state::{End, State};
+pub(crate) use self::{registry::Leases, renew::verdict, state::Granted};
+use crate::{
+    base::{Error, Outcome, Result, clock::Moment},
+    engine::{Engine, claim::Claim, removal::Removal},
+};
+
+/// A held lock. Dropping it releases the lock in the background; [`release`](LeaseHandle::release) also says whether
+/// it was held to the end.
+#[derive(Debug)]
+pub struct Lease(Option<LeaseHandle>);
+
+/// A shared view of a lease, for any thread. Dropping it does nothing.
+#[derive(Clone)]
+pub struct LeaseHandle(Arc<State>);
+
+impl Lease {
+    pub(crate) fn start(engine: &Arc<Engine>, claim: Arc<Claim>, granted: Granted, asked: Moment) -> Self {
+        Self(Some(LeaseHandle(State::start(engine, claim, granted, asked))))
+    }
+
+    pub(crate) fn own(handle: LeaseHandle) -> Self {
+        Self(Some(handle))
+    }
+
+    /// A view of this lease that can be passed around.
+    pub fn handle(&self) -> LeaseHandle {
+        (**self).clone()
+    }
+
+    /// Gives up the release on drop, for a lock that is released elsewhere: through the handle, or by its token.
+    pub fn detach(mut self) -> LeaseHandle {
+        self.0.take().expect("a lease has its handle until it is consumed")
+    }
+}
+
+impl Deref for Lease {
+    type Target = LeaseHandle;
+
+    fn deref(&self) -> &LeaseHandle {
+        self.0.as_ref().expect("a lease has its handle until it is consumed")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(lease) = &self.0 {
+            drop(lease.finish(Outcome::on_drop()));
+        }
+    }
+}
+
+impl LeaseHandle {
+    /// The lock's name, without the prefix.
+    pub fn name(&self) -> &str {
+        self.0.claim.name()
+    }
+
+    /// The value stored in Redis, which the by-token calls take.
+    pub fn token(&self) -> &str {
+        self.0.claim.token()
+    }
+
+    /// A number that is greater than that of every earlier grant of this name. It is below 2^53.
+    pub fn fence(&self) -> u64 {
+        self.0.fence
+    }
+
+    /// The scheduled time, if this lease is for a tick.
+    pub fn tick(&self) -> Option<SystemTime> {
+        self.0.tick
+    }
+
+    /// Whether the lease can be trusted at this instant. Once false, it stays false. No I/O.
+    pub fn held(&self) -> bool {
+        self.0.remaining().is_ok()
+    }
+
+    /// How long the lease can be trusted if no further renewal succeeds. Zero once it has ended.
+    pub fn remaining(&self) -> Duration {
+        self.0.remaining().unwrap_or_default()
+    }
+
+    /// Fails with [`Lost`](crate::ErrorKind::Lost) unless the lease is held. No I/O.
+    pub fn check(&self) -> Result<()> {
+        self.0.remaining().map(drop).map_err(|reason| Error::lost(self.name(), reason))
+    }
+
+    /// Ends with the error when the lease is lost, or with `None` when it is released.
+    pub fn lost(&self) -> impl Future<Output = Option<Error>> + Send + use<> {
+        let state = self.0.clone();
+        async move {
+            match state.ended().await {
+                End::Lost(reason) => Some(Error::lost(state.claim.name(), reason)),
+                End::Released => None,
+            }
+        }
+    }
+
+    /// Calls `callback` once if the lease is lost, or has been. It gets a thread of its own, so it may block or panic.
+    pub fn on_lost(&self, callback: impl FnOnce(Error) + Send + 'static) {
+        let lost = self.lost();
+        let tell = |error: Option<Error>| {
+            let start = |error| crate::base::os::spawn(c"onelock-lost", || callback(error));
+            if let Some(Err(error)) = error.map(start) {
+                tracing::error!(target: "onelock", "cannot start a thread for on_lost: {error}");
+            }
+        };
+        match self.0.engine().filter(|_| self.held()) {
+            Some(engine) => engine.background.spawn(async { tell(lost.await) }),
+            None => tell(crate::net::io::block_on(lost)),
+        }
+    }
+
+    /// Makes the lease last at least `duration` from now, less the drift allowance. It never shortens it, and refuses
+    /// to go past `max_hold`.
+    pub async fn extend(&self, duration: Duration) -> Result<()> {
+        self.0.extend(duration).await.map_err(|error| error.about(self.name()))
+    }
+
+    /// Releases the lock, and fails with [`Lost`](crate::ErrorKind::Lost) if the lease had ended before. A second
+    /// release does nothing.
+    ///
+    /// The lease is invalid from this call on. If the future is dropped, or Redis is out of reach, the engine goes on
+    /// trying until the lock expires.
+    pub fn release(&self) -> impl Future<Output = Result<()>> + Send + use<> {
+        self.finish(Outcome::Succeeded)
+    }
+
+    /// Like [`release`](Self::release), and records how the run of a tick ended.
+    pub fn finish(&self, outcome: Outcome) -> impl Future<Output = Result<()>> + Send + use<> {
+        let state = self.0.clone();
+        let removal = state.hand_back(|engine, loss, expiry| {
+            Removal::release(engine, state.claim.clone(), if loss.is_some() { Outcome::Lost } else { outcome }, expiry)
+        });
+        async move {
+            let loss = match removal {
+                Ok(None) => None,
+                Ok(Some((removal, mut ending))) if state.claim.terms.await_release => {
+                    ending.loss = removal.run().await;
+                    ending.loss
+                }
+                Ok(Some((removal, _ending))) => {
+                    Box::pin(removal.post()).await;
+                    None
+                }
+                Err(reason) => Some(reason),
+            };
+            loss.map_or(Ok(()), |reason| Err(Error::lost(state.claim.name(), reason)))
+        }
+    }
+
+    /// The release at the end of a block of work. The work's own error matters more than a loss, so this does not
+    /// fail after [`Outcome::Failed`].
+    pub fn end_work(&self, outcome: Outcome) -> impl Future<Output = Result<()>> + Send + use<> {
+        let release = self.finish(outcome);
+        futures_util::FutureExt::map(
+            release,
+            move |released| if outcome == Outcome::Failed { Ok(()) } else { released },
+        )
+    }
+
+    /// Releases a grant that never reached its caller, and takes back its claim of a tick.
+    pub(crate) fn undo(&self) {
+        drop(self.0.hand_back(|engine, _, _| Removal::undo(engine, self.0.claim.clone(), "")));
+    }
+
+    /// Warns of a lease that its holder can no longer release, and that will therefore renew for good.
+    pub(crate) fn collected(&self) {
+        if self.0.claim.terms.renew && self.held() {
+            self.0.report_leak();
+        }
+    }
+}
+
+impl fmt::Debug for LeaseHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lease")
+            .field("name", &self.name())
+            .field("fence", &self.fence())
+            .field("held", &self.held())
+            .finish()
+    }
+}

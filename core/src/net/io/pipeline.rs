@@ -1,0 +1,193 @@
+//! Matches replies to requests on one connection, and puts one WAIT behind each batch of writes.
+//!
+//! The `redis` crate encodes. Its own pipelining cannot serve here: it does not say whether a failed request
+//! was sent, cannot share a WAIT between callers, and needs one fixed task to drive it.
+
+use std::{
+    collections::VecDeque,
+    io::Write,
+    sync::Arc,
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
+
+use arc_swap::ArcSwapOption;
+use redis::{Arg, Cmd, RedisWrite, ToRedisArgs, Value, cmd};
+
+use super::Failure;
+use crate::base::{clock::millis, sync::Mutex};
+
+/// WAIT blocks its connection, so more of them in flight would only queue up behind a stalled replica.
+const MOST_WAITS: usize = 2;
+
+pub(crate) struct Script {
+    source: &'static str,
+    /// Not a `OnceLock`, on which a child would wait for ever if it was forked while another thread filled it.
+    hash: ArcSwapOption<String>,
+}
+
+impl Script {
+    pub(crate) const fn new(source: &'static str) -> Self {
+        Self { source, hash: ArcSwapOption::const_empty() }
+    }
+
+    /// A call with `keys` keys, to which the caller adds them and then the arguments.
+    pub(crate) fn call(&'static self, keys: usize) -> Request {
+        let Some(hash) = &*self.hash.load() else {
+            self.hash.store(Some(Arc::new(redis::Script::new(self.source).get_hash().into())));
+            return self.call(keys);
+        };
+        let mut command = Cmd::with_capacity(16, 512);
+        command.arg("EVALSHA").arg(hash.as_str()).arg(keys);
+        Request { command, script: Some(self) }
+    }
+}
+
+pub(crate) struct Request {
+    pub command: Cmd,
+    script: Option<&'static Script>,
+}
+
+impl From<&mut Cmd> for Request {
+    fn from(command: &mut Cmd) -> Self {
+        Self { command: command.take(), script: None }
+    }
+}
+
+/// One argument, written straight into a command from its parts.
+pub(crate) struct Joined<'a, const N: usize>(pub [&'a str; N]);
+
+impl<const N: usize> ToRedisArgs for Joined<'_, N> {
+    fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
+        let mut argument = out.writer_for_next_arg();
+        for part in self.0 {
+            argument.write_all(part.as_bytes()).expect("a command is written to memory");
+        }
+    }
+}
+
+pub(crate) struct Reply {
+    pub value: Value,
+    /// The reply to the WAIT behind the request, if it asked for replicas.
+    pub acknowledged: Option<Value>,
+}
+
+/// Where one request's reply is left.
+#[derive(Default)]
+pub(super) struct Slot(Mutex<Delivery>);
+
+#[derive(Default)]
+struct Delivery {
+    reply: Option<Result<Reply, Failure>>,
+    waker: Option<Waker>,
+}
+
+impl Slot {
+    fn fill(&self, reply: Result<Reply, Failure>) -> Option<Waker> {
+        let mut slot = self.0.lock();
+        slot.reply = Some(reply);
+        slot.waker.take()
+    }
+
+    pub(super) fn poll(&self, cx: &Context<'_>) -> Poll<Result<Reply, Failure>> {
+        let mut slot = self.0.lock();
+        slot.reply.take().map(Poll::Ready).unwrap_or_else(|| {
+            slot.waker = Some(cx.waker().clone());
+            Poll::Pending
+        })
+    }
+}
+
+enum Expected {
+    Reply { slot: Arc<Slot>, replicated: bool },
+    Wait,
+    Ignored,
+}
+
+#[derive(Default)]
+pub(super) struct Pipeline {
+    pub unsent: Vec<u8>,
+    expected: VecDeque<Expected>,
+    /// Replies that are handed out only with the reply to the next WAIT.
+    unacknowledged: Vec<(Arc<Slot>, Value)>,
+    /// The most replicas that any request since the last WAIT has asked for.
+    replicas_owed: u32,
+    waits: usize,
+    /// The scripts that were sent in full here, so that the first call of each needs no second round trip.
+    scripts: Vec<&'static Script>,
+}
+
+impl Pipeline {
+    pub(super) fn is_idle(&self) -> bool {
+        self.expected.is_empty()
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        self.waits > 0
+    }
+
+    /// `asking` follows a Cluster's ASK redirect.
+    pub(super) fn push(&mut self, request: &Request, replicas: u32, asking: bool) -> Arc<Slot> {
+        if asking {
+            cmd("ASKING").write_packed_command(&mut self.unsent);
+            self.expected.push_back(Expected::Ignored);
+        }
+        match request.script {
+            Some(script) if !self.scripts.iter().any(|&known| std::ptr::eq(known, script)) => {
+                self.scripts.push(script);
+                let mut eval = cmd("EVAL");
+                eval.arg(script.source);
+                for argument in request.command.args_iter().skip(2) {
+                    if let Arg::Simple(bytes) = argument {
+                        eval.arg(bytes);
+                    }
+                }
+                eval.write_packed_command(&mut self.unsent);
+            }
+            _ => request.command.write_packed_command(&mut self.unsent),
+        }
+        self.replicas_owed = self.replicas_owed.max(replicas);
+        let slot = Arc::<Slot>::default();
+        self.expected.push_back(Expected::Reply { slot: slot.clone(), replicated: replicas > 0 });
+        slot
+    }
+
+    /// Ends a batch with its WAIT, if one is owed and there is room for it.
+    pub(super) fn seal(&mut self, wait_slice: Duration) {
+        if self.replicas_owed > 0 && self.waits < MOST_WAITS {
+            cmd("WAIT").arg(self.replicas_owed).arg(millis(wait_slice)).write_packed_command(&mut self.unsent);
+            self.expected.push_back(Expected::Wait);
+            self.replicas_owed = 0;
+            self.waits += 1;
+        }
+    }
+
+    /// Takes the next reply. It gives back one that nobody asked for.
+    pub(super) fn receive(&mut self, value: Value, wakers: &mut Vec<Waker>) -> Result<(), Value> {
+        if matches!(&value, Value::ServerError(error) if error.code() == "NOSCRIPT") {
+            self.scripts.clear();
+        }
+        match self.expected.pop_front() {
+            None => return Err(value),
+            Some(Expected::Ignored) => {}
+            Some(Expected::Reply { slot, replicated: true }) => self.unacknowledged.push((slot, value)),
+            Some(Expected::Reply { slot, .. }) => wakers.extend(slot.fill(Ok(Reply { value, acknowledged: None }))),
+            Some(Expected::Wait) => {
+                self.waits -= 1;
+                for (slot, reply) in self.unacknowledged.drain(..) {
+                    wakers.extend(slot.fill(Ok(Reply { value: reply, acknowledged: Some(value.clone()) })));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn fail(self, failure: &Failure) {
+        let unanswered = self.expected.into_iter().filter_map(|expected| match expected {
+            Expected::Reply { slot, .. } => Some(slot),
+            _ => None,
+        });
+        let slots = self.unacknowledged.into_iter().map(|(slot, _)| slot).chain(unanswered);
+        slots.filter_map(|slot| slot.fill(Err(failure.clone()))).for_each(Waker::wake);
+    }
+}

@@ -1,0 +1,150 @@
+//! Tells a Cluster from a single server, and reads its slots and replicas.
+
+use std::time::Duration;
+
+use futures_util::future::{join_all, select_ok};
+use redis::{Value, cmd, from_redis_value, from_redis_value_ref};
+
+use super::{
+    Layout, is_denial,
+    replicas::{ASIDE, Candidate, info},
+};
+use crate::{
+    base::address::Address,
+    net::{
+        io::{Failure, Role, Trouble},
+        pool::Pool,
+    },
+};
+
+/// How long one node is given before the next is asked as well.
+const STAGGER: Duration = Duration::from_millis(50);
+
+/// Asks the known `members` and the seeds, starting anywhere, so that one node's stale view cannot last.
+pub(super) async fn discover(pool: &Pool, mut members: Vec<Address>) -> Result<Layout, Failure> {
+    let known_cluster = !members.is_empty();
+    let seeds = &pool.config.location.seeds;
+    members.extend(seeds.iter().filter(|seed| !members.contains(seed)).cloned().collect::<Vec<_>>());
+    let start = uuid::Uuid::new_v4().as_u128() as usize % members.len();
+    members.rotate_left(start);
+    let asks = members.iter().zip(0..).map(|(address, place)| {
+        Box::pin(async move {
+            pool.background.sleep(STAGGER * place).await;
+            match slots(pool, address, known_cluster).await? {
+                Some(layout) => Ok(layout),
+                None if seeds.len() == 1 => Ok(Layout::single(address.clone())),
+                None => Err(Failure::new(
+                    Trouble::Invalid,
+                    format_args!("the URL lists several hosts, but {address} is no Cluster node; for Sentinel use redis+sentinel://"),
+                )),
+            }
+        })
+    });
+    Ok(select_ok(asks).await?.0)
+}
+
+/// The layout as `address` sees it, or `None` if it is a single server.
+async fn slots(pool: &Pool, address: &Address, known_cluster: bool) -> Result<Option<Layout>, Failure> {
+    let patience = pool.config.patience();
+    let mut certain = known_cluster;
+    if !certain {
+        match info(pool, address, "default", patience).await {
+            Ok(info) if info.get("cluster_enabled") == Some(1) => certain = true,
+            Ok(info) if info.contains_key(&"sentinel_masters") => {
+                let advice =
+                    format_args!("{address} is a Sentinel; use redis+sentinel://{address}/ and the primary's name");
+                return Err(Failure::new(Trouble::Invalid, advice));
+            }
+            Ok(_) => return Ok(None),
+            Err(failure) if is_denial(&failure) => certain = pool.config.location.seeds.len() > 1,
+            Err(failure) => return Err(failure),
+        }
+    }
+    let reply = match pool.ask(Role::Probe, address, cmd("CLUSTER").arg("SLOTS"), patience).await {
+        Err(failure) if is_denial(&failure) && !certain => return Ok(None),
+        reply => reply.map_err(advise)?,
+    };
+    let mut layout = Layout { ranges: Vec::new(), members: vec![address.clone()] };
+    for range in from_redis_value::<Vec<Vec<Value>>>(reply)? {
+        let [first, last, nodes @ ..] = range.as_slice() else { return Err(Failure::garbled("CLUSTER SLOTS")) };
+        for (place, node) in nodes.iter().enumerate() {
+            let Some([host, port, ..]) = node.as_sequence() else { return Err(Failure::garbled("CLUSTER SLOTS")) };
+            let host = from_redis_value_ref::<Option<String>>(host)?.unwrap_or_default();
+            let member = Address::reported(&host, from_redis_value_ref(port)?, address);
+            if place == 0 {
+                layout.ranges.push((from_redis_value_ref(first)?, from_redis_value_ref(last)?, member.clone()));
+            }
+            if !layout.members.contains(&member) {
+                layout.members.push(member);
+            }
+        }
+    }
+    if layout.ranges.is_empty() {
+        return Err(Failure::passing(format_args!("the Cluster node at {address} knows of no slots")));
+    }
+    Ok(Some(layout))
+}
+
+/// One line of CLUSTER NODES.
+struct Row {
+    id: String,
+    address: Address,
+    flags: String,
+    primary: String,
+    connected: bool,
+}
+
+impl Row {
+    fn read(line: &str, by: &Address) -> Option<Self> {
+        let [id, address, flags, primary, _, _, _, link, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let (host, port) = address.split('@').next()?.rsplit_once(':')?;
+        let address = Address::reported(host, port.parse().ok()?, by);
+        Some(Self {
+            id: id.into(),
+            address,
+            flags: flags.into(),
+            primary: primary.into(),
+            connected: link == "connected",
+        })
+    }
+
+    fn flagged(&self, flags: &[&str]) -> bool {
+        self.flags.split(',').any(|flag| flags.contains(&flag))
+    }
+}
+
+async fn rows(pool: &Pool, node: &Address, patience: Duration) -> Result<Vec<Row>, Failure> {
+    let nodes = pool.ask(Role::Probe, node, cmd("CLUSTER").arg("NODES"), patience).await;
+    Ok(from_redis_value::<String>(nodes.map_err(advise)?)?.lines().filter_map(|line| Row::read(line, node)).collect())
+}
+
+/// The replicas of `primary` that the Cluster could promote. Its own word that one is out of reach is not enough,
+/// because that is how a primary that is itself cut off sees all the others. It takes most of the `voters`, which are
+/// the primaries: a replica that they cannot reach cannot be elected.
+pub(super) async fn candidates(
+    pool: &Pool,
+    primary: &Address,
+    voters: Vec<Address>,
+) -> Result<Vec<Candidate>, Failure> {
+    let mut replicas = rows(pool, primary, pool.config.patience()).await?;
+    let own = replicas.iter().find(|row| row.flagged(&["myself"])).ok_or_else(|| Failure::garbled("CLUSTER NODES"))?;
+    let own = own.id.clone();
+    replicas.retain(|row| row.primary == own && !row.flagged(&["fail", "nofailover", "noaddr"]));
+
+    let asked = if replicas.iter().all(|row| row.connected) { &[] } else { &voters[..] };
+    let views = join_all(asked.iter().map(|voter| rows(pool, voter, ASIDE))).await;
+    let candidate = |replica: Row| {
+        let unreached = views.iter().flatten().flatten().filter(|row| row.id == replica.id && !row.connected).count();
+        Candidate { address: replica.address, presumed: unreached * 2 <= voters.len() }
+    };
+    Ok(replicas.into_iter().map(candidate).collect())
+}
+
+fn advise(failure: Failure) -> Failure {
+    if !failure.message.contains("NOPERM") {
+        return failure;
+    }
+    Failure::new(failure.trouble, format_args!("{}; allow +cluster|slots and +cluster|nodes", failure.message))
+}
