@@ -1,10 +1,21 @@
-//! Finds, for each cluster slot, the smallest decimal hash tag that lands in it.
+//! Puts the Lua scripts together, and finds a hash tag for each Cluster slot.
 
 use std::{env, fs, path::Path};
 
 const SLOTS: usize = 16384;
+const LUA: &str = "src/protocol/lua";
 
 fn main() {
+    let out = env::var("OUT_DIR").unwrap();
+    fs::write(Path::new(&out).join("tags.rs"), format!("{:?}", tags())).unwrap();
+    for script in fs::read_dir(LUA).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+        fs::write(Path::new(&out).join(script.file_name()), with_helpers(&script.path())).unwrap();
+    }
+    println!("cargo::rerun-if-changed=build.rs\ncargo::rerun-if-changed={LUA}");
+}
+
+/// For each slot, the smallest decimal hash tag that lands in it.
+fn tags() -> [u32; SLOTS] {
     let mut tags = [None; SLOTS];
     let mut missing = SLOTS;
     let mut tag = 0_u32;
@@ -16,7 +27,14 @@ fn main() {
         }
         tag += 1;
     }
-    let table = format!("{:?}", tags.map(Option::unwrap));
-    fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("tags.rs"), table).unwrap();
-    println!("cargo::rerun-if-changed=build.rs");
+    tags.map(Option::unwrap)
+}
+
+/// Redis has no `require`, so a line `--#include name` stands for the file `helpers/name.lua`.
+fn with_helpers(script: &Path) -> String {
+    let expand = |line: &str| match line.strip_prefix("--#include ") {
+        Some(name) => fs::read_to_string(format!("{LUA}/helpers/{name}.lua")).unwrap(),
+        None => format!("{line}\n"),
+    };
+    fs::read_to_string(script).unwrap().lines().map(expand).collect()
 }

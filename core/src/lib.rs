@@ -19,6 +19,8 @@ mod api;
 
 mod engine;
 
+mod store;
+
 mod protocol;
 
 mod net;

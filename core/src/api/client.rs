@@ -3,7 +3,6 @@
 use std::{
     fmt, mem,
     panic::{AssertUnwindSafe, catch_unwind},
-    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -16,19 +15,11 @@ use crate::{
     api::host::Levels,
     base::{
         ClientOptions, Error, Event, EventFilter, Events, LockOptions, Result, Schedule, Stats, Subscription,
-        config::{Config, Login},
-        events::Hub,
-        os,
-        terms::Patience,
+        config::Config, events::Hub, os,
     },
-    engine::{
-        Engine, Lease,
-        acquire::{Acquired, acquire},
-        attempt::Attempt,
-        exit, tick,
-    },
+    engine::{Engine, Grant, Lease, Parts, Way},
     net::io::block_on,
-    protocol::keys::Keys,
+    protocol::Keys,
 };
 
 /// Takes locks on one Redis deployment. Clones share everything, and its futures run under any executor.
@@ -64,38 +55,25 @@ impl Client {
 
     /// Takes a lock, waiting in turn behind those who asked before.
     pub async fn acquire(&self, name: &str, options: &LockOptions) -> Result<Lease> {
-        let patience = Patience::to_acquire(options);
-        self.take(name, options, &patience).await?.or_busy(name, patience)
+        let lease = self.take(name, &Way::Wait, options).await?.and_then(Grant::accept_owned);
+        Ok(lease.expect("a wait ends with a lease or an error"))
     }
 
     /// Takes a lock if it is free and nobody is waiting for it.
     pub async fn try_acquire(&self, name: &str, options: &LockOptions) -> Result<Option<Lease>> {
-        Ok(match self.take(name, options, &Patience::NONE).await? {
-            Acquired::Lease(lease) => Some(lease),
-            Acquired::Busy { .. } => None,
-        })
+        Ok(self.take(name, &Way::Try, options).await?.and_then(Grant::accept_owned))
     }
 
     /// Claims the schedule's current tick. `None` if it has been claimed, or an earlier run still holds the lock; with
     /// `wait` or `attempts` the call waits for that run.
     pub async fn claim_tick(&self, name: &str, schedule: &Schedule, options: &LockOptions) -> Result<Option<Lease>> {
-        let claimed = async {
-            let engine = self.engine()?;
-            let mut attempt = Attempt::new(engine.clone(), name, options, true)?;
-            if exit::too_late() {
-                return attempt.turn_away().await;
-            }
-            let claimed =
-                engine.while_open(pin!(tick::claim(&mut attempt, schedule, Patience::to_claim(options)))).await;
-            attempt.conclude(claimed).await
-        };
-        claimed.await.map_err(|error| error.about(name))
+        Ok(self.take(name, &Way::Tick(schedule.clone()), options).await?.and_then(Grant::accept_owned))
     }
 
     /// Logs in with new credentials from now on. With no `username` the user stays the same.
     pub fn set_credentials(&self, username: Option<&str>, password: &str) {
         let login = &self.0.config.login;
-        login.rcu(|old| Login::new(username.map(String::from).or_else(|| old.username.clone()), Some(password.into())));
+        login.rcu(|old| old.rotated(username, password));
     }
 
     /// A queue of this client's events from now on.
@@ -121,24 +99,22 @@ impl Client {
     /// Counts and times since the client was made.
     pub fn stats(&self) -> Stats {
         let running = self.running();
-        let held = running.iter().map(|engine| engine.leases.count() as u64).sum();
-        Stats {
-            held,
-            waiting: running.iter().map(|engine| engine.waiters.count() as u64).sum(),
-            ..self.0.hub.counters.read()
-        }
+        let (held, waiting) =
+            (running.iter().map(|parts| parts.held()).sum(), running.iter().map(|parts| parts.waiting()).sum());
+        Stats { held, waiting, ..self.0.hub.counters.read() }
     }
 
     /// Ends every wait and refuses new calls. Leases stay valid, and go on renewing, until they are released.
     pub fn close(&self) {
         self.0.closed.store(true, Ordering::SeqCst);
+        self.0.hub.close();
         match self.0.engine.swap(None) {
-            Some(engine) if engine.birth.forked() => mem::forget(engine),
-            Some(engine) => return engine.close(),
+            Some(engine) if engine.forked() => mem::forget(engine),
+            Some(engine) => return engine.taker().close(),
             None => {}
         }
         if self.running().is_empty() {
-            self.0.hub.end();
+            self.0.hub.end_if_closed();
         }
     }
 
@@ -153,9 +129,9 @@ impl Client {
         self.0.reentry.load_full()
     }
 
-    /// This client's engine, which outlives `close` while it has leases.
-    pub(crate) fn running(&self) -> Vec<Arc<Engine>> {
-        exit::engines().into_iter().filter(|engine| Arc::ptr_eq(&engine.hub, &self.0.hub)).collect()
+    /// This client's parts, which outlive `close` while it has leases.
+    pub(crate) fn running(&self) -> Vec<Arc<Parts>> {
+        Parts::of(&self.0.hub)
     }
 
     pub(crate) fn engine(&self) -> Result<Arc<Engine>> {
@@ -166,7 +142,7 @@ impl Client {
                 self.close();
                 return Err(Error::closed());
             }
-            if let Some(engine) = current.as_ref().filter(|engine| !engine.birth.forked()) {
+            if let Some(engine) = current.as_ref().filter(|engine| !engine.forked()) {
                 return Ok(engine.clone());
             }
             self.0.engine.compare_and_swap(&current, Some(Engine::start(self.0.config.clone(), self.0.hub.clone())?));
@@ -184,17 +160,9 @@ impl Client {
         called.await.map_err(|error| error.about(name))
     }
 
-    async fn take(&self, name: &str, options: &LockOptions, patience: &Patience) -> Result<Acquired> {
+    pub(crate) async fn take(&self, name: &str, way: &Way, options: &LockOptions) -> Result<Option<Grant>> {
         let about = |error: Error| error.about(name);
-        let engine = self.engine().map_err(about)?;
-        let mut attempt = Attempt::new(engine.clone(), name, options, false).map_err(about)?;
-        // Asked only now that the attempt is listed, so that an exit which begins later withdraws it.
-        if exit::too_late() {
-            return attempt.turn_away().await.map_err(about);
-        }
-        // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
-        let acquired = engine.while_open(Box::pin(acquire(&mut attempt, patience)).as_mut()).await;
-        attempt.conclude(acquired).await.map_err(about)
+        self.engine().map_err(about)?.taker().take(name, way, options).await.map_err(about)
     }
 }
 

@@ -48,9 +48,9 @@ pub(crate) struct Location {
     pub tls: bool,
 }
 
-/// Reads a URL, and fills the `options` that are not set with what it carries. No message repeats any part of the URL
-/// that could be a password.
-pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<Location> {
+/// Reads a URL, and fills the `options` that are not set with what it carries. It also gives the `word` of
+/// `redis://word@host`, which may be a user or a password. No message repeats any part that could be a password.
+pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<(Location, Option<String>)> {
     let (scheme, rest) =
         url.trim().split_once("://").ok_or_else(|| bad("it must start with a scheme, such as redis://"))?;
     let (tls, sentinel, unix) = match scheme.to_ascii_lowercase().replace("valkey", "redis").as_str() {
@@ -73,7 +73,8 @@ pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<Location> 
     }
     let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
     let url = Url::parse(&format!("redis://{login}@host{tail}")).map_err(bad)?;
-    fill(&mut options.username, decode(url.username())?);
+    let mut lone_word = None;
+    fill(if login.contains(':') { &mut options.username } else { &mut lone_word }, decode(url.username())?);
     fill(&mut options.password, decode(url.password().unwrap_or_default())?);
 
     let mut path =
@@ -120,12 +121,8 @@ pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<Location> 
         [number] => number.trim().parse().ok(),
         _ => None,
     };
-    Ok(Location {
-        seeds,
-        service,
-        tls,
-        db: db.ok_or_else(|| bad("its database must be one number, as in redis://host/0"))?,
-    })
+    let db = db.ok_or_else(|| bad("its database must be one number, as in redis://host/0"))?;
+    Ok((Location { seeds, service, tls, db }, lone_word))
 }
 
 fn host(text: &str, default_port: u16) -> Result<Address> {
@@ -158,7 +155,7 @@ mod tests {
 
     fn read(url: &str) -> (String, ClientOptions) {
         let mut options = ClientOptions::new();
-        let Location { seeds, service, db, tls } = parse(url, &mut options).unwrap();
+        let Location { seeds, service, db, tls } = parse(url, &mut options).unwrap().0;
         let seeds: Vec<_> = seeds.iter().map(Address::to_string).collect();
         (format!("{} {} {db} {tls}", seeds.join(","), service.as_deref().unwrap_or("-")), options)
     }
@@ -204,7 +201,7 @@ mod tests {
             "redis+sentinel://:secret@host",
             "unix://",
         ] {
-            let message = parse(url, &mut ClientOptions::new()).expect_err(url).to_string();
+            let message = parse(url, &mut ClientOptions::new()).map(drop).expect_err(url).to_string();
             assert!(!message.contains("secret"), "{message}");
         }
     }

@@ -12,6 +12,12 @@ pub(crate) struct Moment(u64);
 impl Moment {
     pub(crate) const NEVER: Self = Self(u64::MAX);
 
+    /// A moment in virtual time.
+    #[cfg(test)]
+    pub(crate) fn at_ms(millis: u64) -> Self {
+        Self(millis * 1_000_000)
+    }
+
     pub(crate) fn now() -> Self {
         Self(super::os::uptime())
     }

@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use crate::base::{
     ClientOptions, Error, Pem, Result,
     address::{self, Location},
+    login::Login,
     names, terms,
 };
 
@@ -24,14 +25,9 @@ pub(crate) struct Config {
     pub tls_identity: Option<(Pem, Pem)>,
 }
 
-pub(crate) struct Login {
-    pub username: Option<String>,
-    pub password: Option<String>,
-}
-
 impl Config {
     pub(crate) fn new(url: &str, mut options: ClientOptions) -> Result<Self> {
-        let location = address::parse(url, &mut options)?;
+        let (location, lone_word) = address::parse(url, &mut options)?;
         let prefix = options.prefix.unwrap_or_default();
         names::check_prefix(&prefix)?;
         if options.tls_cert.is_some() != options.tls_key.is_some() {
@@ -45,8 +41,8 @@ impl Config {
             prefix,
             timeout: terms::span("timeout", options.timeout.unwrap_or(DEFAULT_TIMEOUT))?,
             replicas: options.replicas,
-            login: ArcSwap::from_pointee(Login::new(options.username, options.password)),
-            sentinel_login: Arc::new(Login::new(options.sentinel_username, options.sentinel_password)),
+            login: ArcSwap::from_pointee(Login::new(options.username, options.password, lone_word)),
+            sentinel_login: Arc::new(Login::new(options.sentinel_username, options.sentinel_password, None)),
             tls_ca: options.tls_ca,
             tls_identity: options.tls_cert.zip(options.tls_key),
         })
@@ -58,19 +54,17 @@ impl Config {
     }
 
     /// How long one connection may stay silent. Half the timeout leaves the other half for a fresh connection.
-    pub(crate) fn patience(&self) -> Duration {
+    pub(crate) fn silence_limit(&self) -> Duration {
         self.timeout / 2
     }
 
-    /// How long one WAIT may block. It holds up all that is behind it, so it is short and repeated.
-    pub(crate) fn wait_slice(&self) -> Duration {
-        (self.timeout / 20).max(Duration::from_millis(100)).min(self.timeout / 4)
+    /// How long a WAIT may block at first. It holds up all that is behind it, so it is short and repeated.
+    pub(crate) fn shortest_wait(&self) -> Duration {
+        (self.timeout / 20).max(Duration::from_millis(100)).min(self.longest_wait())
     }
-}
 
-impl Login {
-    /// Empty strings are what an unset environment variable turns into.
-    pub(crate) fn new(username: Option<String>, password: Option<String>) -> Self {
-        Self { username: username.filter(|name| !name.is_empty()), password: password.filter(|word| !word.is_empty()) }
+    /// How long a WAIT may block once the replicas have proved slow.
+    pub(crate) fn longest_wait(&self) -> Duration {
+        self.timeout / 4
     }
 }

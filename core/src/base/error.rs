@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use super::words::words;
+
 /// The result of a call to onelock.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -22,40 +24,36 @@ pub enum ErrorKind {
     Closed,
 }
 
-/// Why a lease is no longer held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LossReason {
-    /// Its ttl ran out with renewal off.
-    Expired,
-    /// It could not be renewed before its deadline.
-    Unreachable,
-    /// Its key was deleted or taken over.
-    Gone,
-    /// An operator revoked it.
-    Revoked,
-    /// It reached `max_hold`.
-    MaxHold,
-    /// Its holder released it.
-    Released,
-    /// It belongs to the process that this one was forked from.
-    Forked,
+words! {
+    /// Why a lease is no longer held.
+    LossReason {
+        /// Its ttl ran out with renewal off.
+        Expired = "expired",
+        /// It could not be renewed before its deadline.
+        Unreachable = "unreachable",
+        /// Its key was deleted or taken over.
+        Gone = "gone",
+        /// An operator revoked it.
+        Revoked = "revoked",
+        /// It reached `max_hold`.
+        MaxHold = "max_hold",
+        /// Its holder released it.
+        Released = "released",
+        /// It belongs to the process that this one was forked from.
+        Forked = "forked",
+    }
 }
 
 impl LossReason {
-    /// The reason as a stable snake_case word.
-    pub fn as_str(self) -> &'static str {
-        self.words().0
-    }
-
-    fn words(self) -> (&'static str, &'static str) {
+    fn explanation(self) -> &'static str {
         match self {
-            Self::Expired => ("expired", "its ttl ran out, and renewal is off"),
-            Self::Unreachable => ("unreachable", "it could not be renewed before its deadline"),
-            Self::Gone => ("gone", "its key was deleted, expired or taken over"),
-            Self::Revoked => ("revoked", "it was revoked"),
-            Self::MaxHold => ("max_hold", "it reached max_hold"),
-            Self::Released => ("released", "it has been released"),
-            Self::Forked => ("forked", "it belongs to the parent process"),
+            Self::Expired => "its ttl ran out, and renewal is off",
+            Self::Unreachable => "it could not be renewed before its deadline",
+            Self::Gone => "its key was deleted, expired or taken over",
+            Self::Revoked => "it was revoked",
+            Self::MaxHold => "it reached max_hold",
+            Self::Released => "it has been released",
+            Self::Forked => "it belongs to the parent process",
         }
     }
 }
@@ -107,7 +105,7 @@ impl Error {
     }
 
     pub(crate) fn lost(name: &str, reason: LossReason) -> Self {
-        let message = format!("lock {} is no longer held: {}", Quoted(name), reason.words().1);
+        let message = format!("lock {} is no longer held: {}", Quoted(name), reason.explanation());
         Self { name: Some(name.into()), reason: Some(reason), ..Self::new(ErrorKind::Lost, message) }
     }
 

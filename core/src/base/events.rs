@@ -3,15 +3,19 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{
+            AtomicBool,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     time::Duration,
 };
 
 use arc_swap::ArcSwap;
 use async_channel::{Receiver, Sender};
+use tracing::level_filters::LevelFilter;
 
-use crate::base::{os::Birth, stats::Counters, words::words};
+use crate::base::{aside, os::Process, stats::Counters, words::words};
 
 /// A listener that falls this far behind misses events, and never holds up a lease.
 const BACKLOG: usize = 65_536;
@@ -78,23 +82,23 @@ pub enum EventFilter {
 #[derive(Clone)]
 pub struct Events {
     receiver: Receiver<Event>,
-    birth: Birth,
+    process: Process,
 }
 
 impl Events {
     /// The next event, or `None` once the client is closed and its last lease has ended.
     pub async fn next(&self) -> Option<Event> {
-        if self.birth.forked() { None } else { self.receiver.recv().await.ok() }
+        if self.process.forked() { None } else { self.receiver.recv().await.ok() }
     }
 
     /// The next event, if one is waiting.
     pub fn try_next(&self) -> Option<Event> {
-        if self.birth.forked() { None } else { self.receiver.try_recv().ok() }
+        if self.process.forked() { None } else { self.receiver.try_recv().ok() }
     }
 
     /// Stops listening.
     pub fn close(&self) {
-        if !self.birth.forked() {
+        if !self.process.forked() {
             self.receiver.close();
         }
     }
@@ -116,6 +120,7 @@ impl Subscription {
 pub(crate) struct Hub {
     listeners: ArcSwap<Vec<Arc<Listener>>>,
     wants_all: AtomicBool,
+    closed: AtomicBool,
     ended: AtomicBool,
     pub counters: Counters,
 }
@@ -123,18 +128,18 @@ pub(crate) struct Hub {
 struct Listener {
     sender: Option<Sender<Event>>,
     filter: EventFilter,
-    birth: Birth,
+    process: Process,
 }
 
 impl Listener {
     fn sender(&self) -> Option<&Sender<Event>> {
-        self.sender.as_ref().filter(|sender| !self.birth.forked() && !sender.is_closed())
+        self.sender.as_ref().filter(|sender| !self.process.forked() && !sender.is_closed())
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if self.birth.forked() {
+        if self.process.forked() {
             std::mem::forget(self.sender.take());
         }
     }
@@ -142,15 +147,15 @@ impl Drop for Listener {
 
 impl Hub {
     pub(crate) fn listen(&self, filter: EventFilter) -> Events {
-        let ((sender, receiver), birth) = (async_channel::unbounded(), Birth::now());
-        let listener = Arc::new(Listener { sender: Some(sender), filter, birth });
+        let ((sender, receiver), process) = (async_channel::unbounded(), Process::current());
+        let listener = Arc::new(Listener { sender: Some(sender), filter, process });
         self.listeners
             .rcu(|all| all.iter().filter(|old| old.sender().is_some()).chain([&listener]).cloned().collect::<Vec<_>>());
         self.wants_all.fetch_or(filter == EventFilter::All, Relaxed);
         if self.ended.load(Relaxed) {
             receiver.close();
         }
-        Events { receiver, birth }
+        Events { receiver, process }
     }
 
     /// Builds the event only if someone will see it.
@@ -159,26 +164,46 @@ impl Hub {
             |listener: &&Arc<Listener>| (warning || listener.filter == EventFilter::All) && listener.sender().is_some();
         let heard =
             warning || (self.wants_all.load(Relaxed) && self.listeners.load().iter().any(|listener| wanted(&listener)));
-        if !heard && !tracing::enabled!(target: "onelock", tracing::Level::DEBUG) {
+        if !heard && !logs_routine_events() {
             return;
         }
         let event = Event { warning, ..event() };
-        let (kind, name, reason, fence) = (event.kind.as_str(), event.name.as_deref(), event.reason, event.fence);
-        if warning {
-            tracing::warn!(target: "onelock", kind, name, reason, fence, "{}", event.message);
-        } else {
-            tracing::debug!(target: "onelock", kind, name, reason, fence, "{}", event.message);
-        }
         for sender in self.listeners.load().iter().filter(wanted).filter_map(|listener| listener.sender()) {
             if sender.len() < BACKLOG {
                 let _ = sender.try_send(event.clone());
             }
         }
+        if (warning || logs_routine_events()) && aside::backlog().is_none_or(|backlog| backlog < BACKLOG) {
+            aside::run(move || log(&event));
+        }
     }
 
-    /// Ends every listener's queue, after the events that are in it.
-    pub(crate) fn end(&self) {
+    /// The client is closed, so no engine will follow the one that may still be winding down.
+    pub(crate) fn close(&self) {
+        self.closed.store(true, SeqCst);
+    }
+
+    /// No engine is running. If none will follow, this ends every listener's queue, after the events that are in it.
+    pub(crate) fn end_if_closed(&self) {
+        if !self.closed.load(SeqCst) {
+            return;
+        }
         self.ended.store(true, Relaxed);
         self.listeners.load().iter().filter_map(|listener| listener.sender()).for_each(|sender| _ = sender.close());
+    }
+}
+
+/// Asking the subscriber runs its code, so the engine's threads go by the global level alone.
+fn logs_routine_events() -> bool {
+    LevelFilter::current() >= LevelFilter::DEBUG
+        && (aside::backlog().is_some() || tracing::enabled!(target: "onelock", tracing::Level::DEBUG))
+}
+
+fn log(event: &Event) {
+    let (kind, name, reason, fence) = (event.kind.as_str(), event.name.as_deref(), event.reason, event.fence);
+    if event.warning {
+        tracing::warn!(target: "onelock", kind, name, reason, fence, "{}", event.message);
+    } else {
+        tracing::debug!(target: "onelock", kind, name, reason, fence, "{}", event.message);
     }
 }

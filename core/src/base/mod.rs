@@ -1,12 +1,14 @@
 //! What every layer uses: errors, time, ids, users' input once it is checked, events, and the operating system.
 
 pub(crate) mod address;
+pub(crate) mod aside;
 pub(crate) mod clock;
 pub(crate) mod config;
 pub(crate) mod cron;
 pub(crate) mod error;
 pub(crate) mod events;
 pub(crate) mod id;
+pub(crate) mod login;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod os;

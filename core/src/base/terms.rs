@@ -59,12 +59,12 @@ impl Terms {
 
 /// How long, and in what way, a caller goes on asking for a lock that is taken.
 #[derive(Clone, Copy)]
-pub(crate) enum Patience {
+pub(crate) enum Waiting {
     Queue { wait: Duration },
     Retry { attempts: u32, delay: Duration, wait: Duration },
 }
 
-impl Patience {
+impl Waiting {
     pub(crate) const NONE: Self = Self::Retry { attempts: 1, delay: Duration::ZERO, wait: FOREVER };
 
     pub(crate) fn to_acquire(options: &LockOptions) -> Self {
@@ -72,6 +72,12 @@ impl Patience {
             Some(_) => Self::to_claim(options),
             None => Self::Queue { wait: options.wait.unwrap_or(DEFAULT_WAIT) },
         }
+    }
+
+    /// The pause before the next try, when `made` have failed in the time that has `passed`. `None` if there is none.
+    pub(crate) fn pause_after(self, made: u32, passed: Duration) -> Option<Duration> {
+        let Self::Retry { attempts, delay, wait } = self else { return None };
+        (made < attempts && passed < wait).then(|| delay.min(wait - passed))
     }
 
     /// A tick whose earlier run is still going is skipped, unless the caller asks to wait for that run.

@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    sync::{Arc, Weak, atomic::Ordering},
+    sync::{Arc, atomic::Ordering},
     thread,
     time::Duration,
 };
@@ -12,9 +12,9 @@ use arc_swap::ArcSwapOption;
 use crate::{
     base::{
         clock::Moment,
-        os::{self, ENDING},
+        os::ENDING,
     },
-    engine::Engine,
+    engine::Parts,
     net::io,
 };
 
@@ -30,9 +30,6 @@ pub(crate) const LIVES_ON: Duration = Duration::from_secs(1);
 /// When the last wait ran out.
 static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
 
-/// Takes no lock, so that it is usable after a fork.
-static ENGINES: ArcSwapOption<Vec<Weak<Engine>>> = ArcSwapOption::const_empty();
-
 thread_local! {
     static ENDS_IT: Cell<bool> = const { Cell::new(false) };
 }
@@ -42,30 +39,11 @@ pub(crate) fn too_late() -> bool {
     ENDING.load(Ordering::SeqCst) && !ENDS_IT.get()
 }
 
-pub(crate) fn register(engine: &Arc<Engine>) {
-    os::on_exit(at_final_exit);
-    ENGINES.rcu(|engines| {
-        let alive = engines.iter().flat_map(|engines| engines.iter()).filter(|other| other.strong_count() > 0);
-        Some(Arc::new(alive.cloned().chain([Arc::downgrade(engine)]).collect::<Vec<_>>()))
-    });
-}
-
-/// The engines of this process, those of closed clients included.
-pub(crate) fn engines() -> Vec<Arc<Engine>> {
-    let engines = ENGINES.load();
-    engines
-        .iter()
-        .flat_map(|engines| engines.iter())
-        .filter_map(Weak::upgrade)
-        .filter(|engine| !engine.birth.forked())
-        .collect()
-}
-
 /// Releases the renewing leases of every client, withdraws their acquires and finishes their releases, in under a second.
 ///
 /// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
 pub fn at_exit() {
-    let_go(&engines());
+    let_go(&Parts::all());
 }
 
 /// [`at_exit`] where none of the host's code will run again. It leaves the host's event loops asleep, as one may be on a
@@ -74,20 +52,21 @@ pub fn at_final_exit() {
     ENDS_IT.set(true);
     // Elsewhere the user's own exit handlers may still follow, and wait for threads that take locks.
     ENDING.store(cfg!(target_os = "linux"), Ordering::SeqCst);
-    let engines = engines();
+    let clients = Parts::all();
     io::silence_hosts();
-    engines.iter().for_each(|engine| engine.transport.pool.leave_loops());
-    let_go(&engines);
+    clients.iter().for_each(|client| client.leave_loops());
+    let_go(&clients);
 }
 
-pub(crate) fn let_go(engines: &[Arc<Engine>]) {
+/// Takes all that these clients have out of Redis, and waits a short while for that.
+pub(crate) fn let_go(clients: &[Arc<Parts>]) {
     let now = Moment::now();
     let hurried = GAVE_UP.load().as_ref().is_some_and(|at| now < **at + LONGEST);
     let limit = now + if hurried { AFTER_A_VAIN_WAIT } else { LONGEST };
-    let busy = || engines.iter().any(|engine| !engine.removals.is_empty());
+    let busy = || clients.iter().any(|client| client.is_cleaning_up());
     // Threads that are still running may begin more meanwhile.
     loop {
-        engines.iter().for_each(sweep);
+        clients.iter().for_each(|client| client.sweep());
         if !busy() || Moment::now() >= limit {
             return;
         }
@@ -98,13 +77,4 @@ pub(crate) fn let_go(engines: &[Arc<Engine>]) {
             thread::sleep(Duration::from_millis(1));
         }
     }
-}
-
-/// Starts the removal of all that `engine` has in Redis.
-fn sweep(engine: &Arc<Engine>) {
-    // Waiters go first, or they would be handed the locks that are released next.
-    engine.attempts.withdraw_all(engine);
-    engine.waiters.forget_all(engine);
-    engine.leases.release_all();
-    engine.removals.take_over();
 }

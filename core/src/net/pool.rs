@@ -7,18 +7,32 @@ use std::{
     time::Duration,
 };
 
-use redis::{Cmd, Value};
+use futures_lite::future;
+use redis::Value;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    base::{address::Address, clock::Moment, config::Config, sync::Mutex},
-    net::io::{Background, Connection, Dialer, Failure, Host, NOT_TLS, Observer, Reactor, Role},
+    base::{address::Address, clock::Moment, config::Config, login::Login, sync::Mutex},
+    net::io::{Acks, Background, Connection, Dialer, Failure, Host, NOT_TLS, Observer, Reactor, Reply, Request, Role},
 };
 
 /// How long a failed dial answers for those that would follow it.
 const REDIAL: Duration = Duration::from_millis(40);
 /// The same for a subscription that Redis denies, which waiters can do without.
 const RESUBSCRIBE: Duration = Duration::from_secs(60);
+/// How long a dial may take before an open connection is borrowed in its place.
+const SLOW_DIAL: Duration = Duration::from_millis(250);
+/// How long connections are borrowed after a server has turned a new one away.
+const BORROWING: Duration = Duration::from_secs(2);
+/// How often a borrowed connection is read. Its owner may be blocked, or between calls.
+const BORROWER_READS: Duration = Duration::from_millis(1);
+
+/// A connection for one request.
+pub(crate) struct Line {
+    pub connection: Arc<Connection>,
+    /// Whether it belongs to another reactor or role, because the server takes no new connection.
+    borrowed: bool,
+}
 
 pub(crate) struct Pool {
     pub config: Arc<Config>,
@@ -35,6 +49,8 @@ pub(crate) struct Pool {
     runtimes: crate::net::io::Runtimes,
     /// `None` once closed.
     connections: Mutex<Option<Connections>>,
+    /// When each server last turned a new connection away while it served an older one.
+    turned_away: Mutex<FxHashMap<Address, Moment>>,
 }
 
 type Connections = FxHashMap<(u64, Role, Address), Arc<Connection>>;
@@ -52,6 +68,7 @@ impl Pool {
             #[cfg(all(feature = "tokio", unix))]
             runtimes: Default::default(),
             connections: Mutex::new(Some(Connections::default())),
+            turned_away: Mutex::default(),
         })
     }
 
@@ -90,8 +107,7 @@ impl Pool {
     /// The connection, which may still be dialing or may have just failed to.
     pub(crate) fn get(&self, reactor: Arc<Reactor>, role: Role, address: &Address) -> Result<Arc<Connection>, Failure> {
         let key = (reactor.id, role, address.clone());
-        let login = self.config.login.load();
-        let login = if role == Role::Sentinel { &self.config.sentinel_login } else { &*login };
+        let login = &self.login(role);
         let mut guard = self.connections.lock();
         let connections = guard.as_mut().ok_or_else(|| Failure::passing("the client is closed"))?;
         if let Some(connection) = connections.get(&key).filter(|connection| serves(connection, login)) {
@@ -99,7 +115,7 @@ impl Pool {
         }
         let channel = (role == Role::Subscriber).then(|| self.config.channel(&self.inbox(reactor.id)));
         let place = (reactor, role, address.clone());
-        let connection = Connection::new(place, login.clone(), self.config.wait_slice(), self.observer.clone());
+        let connection = Connection::new(place, login.clone(), self.observer.clone());
         let replaced = connections.insert(key, connection.clone());
         // Event loops come and go, and their connections must not keep their reactors alive.
         connections.retain(|_, other| other.ending().is_none_or(|ending| is_recent(other.role, ending)));
@@ -111,24 +127,116 @@ impl Pool {
         Ok(connection)
     }
 
+    /// The caller's own connection, if it is known to work.
+    pub(crate) fn ready(&self, reactor: &Reactor, role: Role, address: &Address) -> Option<Line> {
+        let connection = self.peek(reactor, role, address)?;
+        let works = connection.has_served() && serves(&connection, &self.login(role));
+        works.then_some(Line { connection, borrowed: false })
+    }
+
+    /// The caller's own connection once its dial has ended, or another one if the server takes no new ones. A server
+    /// that is full, or whose password has expired, goes on serving those that it has.
+    pub(crate) async fn open(&self, reactor: Arc<Reactor>, role: Role, address: &Address) -> Result<Line, Failure> {
+        let turned_away = self.turned_away.lock().get(address).is_some_and(|&at| Moment::now() < at + BORROWING);
+        if let Some(line) =
+            self.ready(&reactor, role, address).or_else(|| self.spare(role, address).filter(|_| turned_away))
+        {
+            return Ok(line);
+        }
+        let connection = self.get(reactor, role, address)?;
+        if self.background.until(Moment::now() + SLOW_DIAL, connection.dialed()).await.is_none()
+            && let Some(line) = self.spare(role, address)
+        {
+            return Ok(line);
+        }
+        connection.dialed().await;
+        Ok(Line { connection, borrowed: false })
+    }
+
+    fn spare(&self, role: Role, address: &Address) -> Option<Line> {
+        let login = self.login(role);
+        let fits = |other: &Arc<Connection>| {
+            other.address == *address && other.has_served() && other.is_open() && Arc::ptr_eq(&other.login, &login)
+        };
+        let connection = self.all().into_iter().filter(fits).min_by_key(|other| other.role != role)?;
+        Some(Line { connection, borrowed: true })
+    }
+
+    fn login(&self, role: Role) -> Arc<Login> {
+        if role == Role::Sentinel { self.config.sentinel_login.clone() } else { self.config.login.load_full() }
+    }
+
+    /// Sends a request. An error here means that it was not sent; one from the future, that its outcome is unknown.
+    pub(crate) fn send<'a>(
+        &'a self,
+        line: &'a Line,
+        request: &Request,
+        acks: Acks,
+        asking: bool,
+    ) -> Result<impl Future<Output = Result<Reply, Failure>> + use<'a>, Failure> {
+        let reply = line.connection.send(request, acks, asking)?;
+        Ok(future::or(reply, async {
+            if !line.borrowed {
+                return future::pending().await;
+            }
+            loop {
+                line.connection.serve(false);
+                self.background.sleep(BORROWER_READS).await;
+            }
+        }))
+    }
+
+    /// Judges a request that failed on `line`. If the server turned that connection away but still serves another,
+    /// the failure passes, and the next try borrows the other.
+    pub(crate) fn failed(&self, line: &Line, failure: Failure) -> Failure {
+        let Connection { address, role, .. } = &*line.connection;
+        if line.connection.has_served() || self.spare(*role, address).is_none() {
+            return failure;
+        }
+        let (mut turned_away, now) = (self.turned_away.lock(), Moment::now());
+        turned_away.retain(|_, at| now < *at + BORROWING);
+        turned_away.insert(address.clone(), now);
+        drop(turned_away);
+        let failure = Failure::passing(failure.message);
+        line.connection.fail(failure.clone());
+        failure
+    }
+
+    /// Closes a connection that has been silent for `silence`. A NAT that dropped it has dropped the other idle ones
+    /// too, and finding that out one at a time would outlast the timeout, so those are closed as well.
+    pub(crate) fn fell_silent(&self, connection: &Connection, silence: Duration, failure: Failure) {
+        if connection.has_served() && connection.is_open() && silence >= self.config.silence_limit() / 2 {
+            let since = Moment::now().before(silence);
+            let unused = |other: &&Arc<Connection>| other.role != Role::Subscriber && other.is_unused_since(since);
+            self.all().iter().filter(unused).for_each(|other| other.retire());
+        }
+        connection.fail(failure);
+    }
+
     /// One command about the deployment, with no retry. An error reply is a failure too.
     pub(crate) async fn ask(
         &self,
         role: Role,
         address: &Address,
-        command: &mut Cmd,
-        patience: Duration,
+        request: &Request,
+        silence: Duration,
     ) -> Result<Value, Failure> {
-        let connection = self.get(self.background.reactor().clone(), role, address)?;
-        let limit = Moment::now() + patience;
+        let limit = Moment::now() + silence;
         let silent = |hint| Failure::io(address, &std::io::ErrorKind::TimedOut.into(), hint);
         let hint = if self.config.location.tls { NOT_TLS } else { "" };
-        self.background.until(limit, connection.dialed()).await.ok_or_else(|| silent(hint))?;
-        let reply = self.background.until(limit, connection.send(&command.into(), 0, false)?).await;
-        match reply.ok_or_else(|| silent("")).inspect_err(|failure| connection.fail(failure.clone()))??.value {
-            Value::ServerError(error) => Err(Failure::reply(address, &error)),
-            value => Ok(value),
-        }
+        let open = self.open(self.background.reactor().clone(), role, address);
+        let line = self.background.until(limit, open).await.ok_or_else(|| silent(hint))??;
+        let exchange = async {
+            match self.send(&line, request, Acks::default(), false)?.await?.value {
+                Value::ServerError(error) => Err(Failure::reply(address, &error)),
+                value => Ok(value),
+            }
+        };
+        let Some(reply) = self.background.until(limit, exchange).await else {
+            self.fell_silent(&line.connection, silence, silent(""));
+            return Err(silent(""));
+        };
+        reply.map_err(|failure| self.failed(&line, failure))
     }
 
     /// Ends the connections to a server that is no longer a primary, so that what waits on them goes elsewhere.
@@ -155,7 +263,7 @@ impl Pool {
     }
 }
 
-fn serves(connection: &Connection, login: &Arc<crate::base::config::Login>) -> bool {
+fn serves(connection: &Connection, login: &Arc<Login>) -> bool {
     let same_login = Arc::ptr_eq(&connection.login, login);
     match connection.ending() {
         Some(ending) => same_login && is_recent(connection.role, ending),

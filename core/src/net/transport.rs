@@ -1,8 +1,8 @@
-//! The seam between the engine and Redis: gets a request to the primary of its slot, and tries again until the timeout.
+//! Gets a request to the primary of its slot, and tries again until the timeout.
 
 use std::{
     sync::{
-        Arc, Weak,
+        Arc,
         atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
@@ -12,11 +12,11 @@ use futures_lite::future;
 use redis::{ServerError, Value};
 
 use crate::{
-    base::{address::Address, clock::Moment, config::Config, sync::Mutex},
+    base::{address::Address, clock::Moment, sync::Mutex},
     net::{
-        io::{Background, Connection, Failure, Observer, Reactor, Request, Role, Trouble},
-        pool::Pool,
-        topology::Topology,
+        io::{Acks, Code, Connection, Failure, FailureKind, Reactor, Reply, Request, Role},
+        pool::{Line, Pool},
+        topology::{Node, Topology},
     },
 };
 
@@ -27,15 +27,15 @@ const LONGEST_BACKOFF: Duration = Duration::from_millis(200);
 const MOST_REDIRECTS: usize = 5;
 
 pub(crate) struct Transport {
-    pub pool: Arc<Pool>,
-    pub topology: Arc<Topology>,
+    pool: Arc<Pool>,
+    topology: Arc<Topology>,
 }
 
 /// What may have happened in Redis without the caller learning of it. It can be read after the call is dropped.
 #[derive(Default)]
 pub(crate) struct Doubt {
     unanswered: AtomicU32,
-    unacknowledged: AtomicBool,
+    applied: AtomicBool,
 }
 
 impl Doubt {
@@ -49,52 +49,46 @@ impl Doubt {
         self.unanswered.fetch_add(1, Relaxed);
     }
 
-    /// A write was applied, but replicas did not acknowledge it.
-    pub(crate) fn unacknowledged(&self) -> bool {
-        self.unacknowledged.load(Relaxed)
+    /// A request that failed may have written all the same: replicas did not acknowledge it, or its script broke off.
+    pub(crate) fn applied(&self) -> bool {
+        self.applied.load(Relaxed)
     }
 }
 
 /// One request, which must be safe to send twice.
-pub(crate) struct Errand<'a> {
+pub(crate) struct Query<'a> {
     pub slot: u16,
     pub request: &'a Request,
     /// For a write that may grant something: says of a reply whether it counts only once replicas have it.
     pub grants: Option<fn(&Value) -> bool>,
-    /// How long one connection may stay silent. The errand gets twice that in all.
-    pub patience: Duration,
+    /// Whether the Sentinels must have named the server just now. One that they have replaced goes on answering.
+    pub confirms_primary: bool,
+    /// How long one connection may stay silent. The query gets twice that in all.
+    pub silence: Duration,
     pub doubt: &'a Doubt,
 }
 
-pub(crate) struct Answer {
-    pub value: Value,
+pub(crate) struct Answer<R = Value> {
+    pub reply: R,
     /// Just before the request that got this reply was sent.
     pub sent: Moment,
+    /// Whether the server has replicas, any of which may take over without this write.
+    pub replicated: bool,
 }
 
 impl Transport {
-    pub(crate) fn new(config: Arc<Config>, background: Arc<Background>, observer: Weak<dyn Observer>) -> Self {
-        let pool = Pool::new(config, background, observer);
-        Self { topology: Topology::new(pool.clone()), pool }
+    pub(crate) fn new(pool: Arc<Pool>, topology: Arc<Topology>) -> Self {
+        Self { pool, topology }
     }
 
-    pub(crate) fn errand<'a>(&self, slot: u16, request: &'a Request, doubt: &'a Doubt) -> Errand<'a> {
-        Errand { slot, request, grants: None, patience: self.pool.config.patience(), doubt }
-    }
-
-    /// Runs a request whose unknown outcome needs no clean-up.
-    pub(crate) async fn query(&self, slot: u16, request: &Request) -> Result<Answer, Failure> {
-        self.run(&self.errand(slot, request, &Doubt::default())).await
-    }
-
-    pub(crate) async fn run(&self, errand: &Errand<'_>) -> Result<Answer, Failure> {
-        let mut budget = errand.patience * 2;
+    pub(crate) async fn run(&self, query: &Query<'_>) -> Result<Answer, Failure> {
+        let mut budget = query.silence * 2;
         let mut backoff = Duration::ZERO;
         let mut cause = None;
         loop {
-            let (started, patience, line) = (Moment::now(), errand.patience.min(budget), Mutex::new(None));
-            let exchange = async { Some(self.exchange(errand, &line).await) };
-            match future::or(exchange, self.watch(started, patience, &line)).await {
+            let (started, silence, in_use) = (Moment::now(), query.silence.min(budget), Mutex::new(None));
+            let exchange = async { Some(self.exchange(query, &in_use).await) };
+            match future::or(exchange, self.watch(started, silence, &in_use)).await {
                 Some(Ok(answer)) => return Ok(answer),
                 Some(Err(failure)) if !failure.passes() => return Err(failure),
                 // Where a failover is to be expected, a replica in the primary's place is an outage and no refusal.
@@ -103,11 +97,11 @@ impl Transport {
                 None => {}
             }
             self.topology.suspect();
-            // One try is charged no more than its patience: if the host itself stood still, Redis gets another.
-            budget = budget.saturating_sub((Moment::now() - started).min(patience) + backoff);
+            // One try is charged no more than the silence that it allows: if the host itself stood still, Redis gets another.
+            budget = budget.saturating_sub((Moment::now() - started).min(silence) + backoff);
             if budget <= FIRST_BACKOFF {
-                let silence = errand.patience * 2;
-                let at = self.topology.whereabouts(errand.slot);
+                let silence = query.silence * 2;
+                let at = self.topology.whereabouts(query.slot);
                 return Err(cause.unwrap_or_else(|| {
                     Failure::passing(format_args!("Redis at {at} did not answer for {silence:?}"))
                 }));
@@ -117,19 +111,21 @@ impl Transport {
         }
     }
 
-    /// Ends once the connection in `line` has been silent for `patience`, and closes it: it may be half open.
-    async fn watch<T>(&self, started: Moment, patience: Duration, line: &Mutex<Option<Arc<Connection>>>) -> Option<T> {
-        let (mut now, mut limit) = (started, started + patience);
+    /// Ends once the connection in `in_use` has been silent for `silence`, and closes it: it may be half open.
+    async fn watch<T>(&self, started: Moment, silence: Duration, in_use: &Mutex<Option<Arc<Connection>>>) -> Option<T> {
+        let (mut now, mut limit) = (started, started + silence);
         loop {
             self.pool.background.sleep_until(limit.min(now + WATCH)).await;
-            let connection = line.lock().clone();
-            limit = connection.as_ref().map_or(limit, |connection| limit.max(connection.heard() + patience));
+            let connection = in_use.lock().clone();
+            limit = connection.as_ref().map_or(limit, |connection| limit.max(connection.heard() + silence));
             now = Moment::now();
             if now >= limit {
                 // What is left of a budget can be too short to judge a connection that others share.
-                if let Some(connection) = connection.filter(|_| patience >= WATCH.min(self.pool.config.patience() / 2))
+                if let Some(connection) =
+                    connection.filter(|_| silence >= WATCH.min(self.pool.config.silence_limit() / 2))
                 {
-                    connection.fail(Failure::passing(format_args!("Redis at {} fell silent", connection.address)));
+                    let failure = Failure::passing(format_args!("Redis at {} fell silent", connection.address));
+                    self.pool.fell_silent(&connection, silence, failure);
                 }
                 return None;
             }
@@ -137,59 +133,75 @@ impl Transport {
         }
     }
 
-    async fn exchange(&self, errand: &Errand<'_>, line: &Mutex<Option<Arc<Connection>>>) -> Result<Answer, Failure> {
-        let mut node = self.topology.primary(errand.slot).await?;
+    async fn exchange(&self, query: &Query<'_>, in_use: &Mutex<Option<Arc<Connection>>>) -> Result<Answer, Failure> {
+        let mut node = self.topology.primary(query.slot).await?;
         let mut asking = false;
         for _ in 0..MOST_REDIRECTS {
-            // The dial starts first, so that it overlaps with the look at the replicas.
-            let connection = self.pool.get(self.pool.reactor(Role::Calls).await?, Role::Calls, &node.address)?;
-            let replicas = if errand.grants.is_some() { self.topology.replicas(&node).await? } else { 0 };
-            connection.dialed().await;
-            *line.lock() = Some(connection.clone());
+            let reactor = self.pool.reactor(Role::Calls).await?;
+            let line = match self.pool.ready(&reactor, Role::Calls, &node.address) {
+                Some(line) => line,
+                None => Box::pin(self.open(reactor, &node, query.grants.is_some())).await?,
+            };
+            if query.confirms_primary {
+                Box::pin(self.topology.confirm(&node)).await?;
+            }
+            let acks = if query.grants.is_some() { self.topology.acks(&node).await? } else { Acks::default() };
+            *in_use.lock() = Some(line.connection.clone());
 
             let sent = Moment::now();
-            connection.freshen(sent);
-            let reply = connection.send(errand.request, replicas, asking)?;
-            errand.doubt.unanswered.fetch_add(1, Relaxed);
-            let reply = reply.await?;
-            errand.doubt.unanswered.fetch_sub(1, Relaxed);
+            line.connection.freshen(sent);
+            let failed = |failure| self.pool.failed(&line, failure);
+            let reply = self.pool.send(&line, query.request, acks, asking).map_err(failed)?;
+            query.doubt.unanswered.fetch_add(1, Relaxed);
+            let Reply { value, acknowledged } = reply.await.map_err(failed)?;
 
-            let Value::ServerError(error) = &reply.value else {
-                let granted = errand.grants.is_some_and(|grants| grants(&reply.value));
-                if let Some(failure) = shortfall(&node.address, replicas, reply.acknowledged.filter(|_| granted)) {
-                    errand.doubt.unacknowledged.store(true, Relaxed);
-                    *line.lock() = None;
-                    let _ = Box::pin(self.topology.survey(&node)).await;
-                    return Err(failure);
+            let Value::ServerError(error) = &value else {
+                query.doubt.unanswered.fetch_sub(1, Relaxed);
+                let granted = query.grants.is_some_and(|grants| grants(&value));
+                if let Some(acknowledged) = acknowledged.filter(|_| granted) {
+                    if let Some(failure) = shortfall(&node.address, acks.replicas, acknowledged) {
+                        query.doubt.applied.store(true, Relaxed);
+                        *in_use.lock() = None;
+                        Box::pin(self.topology.fell_short(&node, acks)).await;
+                        return Err(failure);
+                    }
+                    self.topology.acknowledged(&node, acks, sent);
                 }
-                return Ok(Answer { value: reply.value, sent });
+                return Ok(Answer { reply: value, sent, replicated: node.is_replicated() });
             };
             if let Some(address) = redirect(error, &node.address) {
                 asking = error.code() == "ASK";
                 node = if asking { self.topology.node(address) } else { self.topology.moved(address) };
             } else if error.code() != "NOSCRIPT" {
-                let failure = Failure::reply(&node.address, error);
-                if failure.trouble == Trouble::ReadOnly {
-                    // Its name may by now lead to the new primary, which only a new connection finds out.
-                    self.pool.abandon(&node.address);
-                }
-                return Err(failure);
+                return Err(self.refused(&line, error, query.doubt));
             }
+            query.doubt.unanswered.fetch_sub(1, Relaxed);
         }
         Err(Failure::passing("the Cluster's nodes keep redirecting to one another"))
     }
 
-    /// The subscriber on `reactor` for the primary of `slot`, if it is subscribed now.
-    pub(crate) fn subscriber(&self, reactor: &Reactor, slot: u16) -> Option<Arc<Connection>> {
-        let node = self.topology.known(slot)?;
-        self.pool.peek(reactor, Role::Subscriber, &node.address).filter(|connection| connection.is_open())
+    async fn open(&self, reactor: Arc<Reactor>, node: &Arc<Node>, grants: bool) -> Result<Line, Failure> {
+        if grants {
+            // The look at the replicas overlaps with the dial.
+            self.topology.replicas_now(node);
+        }
+        self.pool.open(reactor, Role::Calls, &node.address).await
     }
 
-    /// Starts that subscriber if there is none. The observer hears when it is open.
-    pub(crate) fn subscribe(&self, reactor: &Arc<Reactor>, slot: u16) {
-        if let Some(node) = self.topology.known(slot) {
-            let _ = self.pool.get(reactor.clone(), Role::Subscriber, &node.address);
+    /// Turns an error reply into a failure, and notes what it leaves in doubt.
+    fn refused(&self, line: &Line, error: &ServerError, doubt: &Doubt) -> Failure {
+        let failure = Failure::reply(&line.connection.address, error);
+        if failure.code != Some(Code::Upstream) {
+            doubt.unanswered.fetch_sub(1, Relaxed);
         }
+        if failure.code == Some(Code::Other) {
+            doubt.applied.store(true, Relaxed);
+        }
+        if failure.kind == FailureKind::ReadOnly {
+            // Its name may by now lead to the new primary, which only a new connection finds out.
+            self.pool.abandon(&line.connection.address);
+        }
+        self.pool.failed(line, failure)
     }
 }
 
@@ -200,21 +212,15 @@ fn redirect(error: &ServerError, from: &Address) -> Option<Address> {
 }
 
 /// What is wrong with the reply to a WAIT, if anything.
-fn shortfall(primary: &Address, needed: u32, acknowledged: Option<Value>) -> Option<Failure> {
-    Some(match acknowledged? {
+fn shortfall(primary: &Address, needed: u32, acknowledged: Value) -> Option<Failure> {
+    Some(match acknowledged {
         Value::Int(count) if count >= needed.into() => return None,
         Value::Int(count) => Failure::passing(format_args!(
             "only {count} of {needed} replicas of Redis at {primary} acknowledged in time"
         )),
         Value::ServerError(error) => match Failure::reply(primary, &error) {
             failure if failure.passes() => failure,
-            Failure { message, .. } if message.contains("replica instances") => {
-                Failure::new(Trouble::ReadOnly, message)
-            }
-            Failure { trouble, message } => Failure::new(
-                trouble,
-                format_args!("{message}; allow +wait so that grants reach replicas, or set replicas=0"),
-            ),
+            failure => failure.advising("allow +wait so that grants reach replicas, or set replicas=0"),
         },
         _ => Failure::garbled("WAIT gave no number"),
     })

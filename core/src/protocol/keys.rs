@@ -38,36 +38,36 @@ impl Keys {
         &self.lock
     }
 
-    pub(crate) fn fence(&self) -> Helper<'_> {
+    pub(super) fn fence(&self) -> Helper<'_> {
         Helper(self, "fence", "")
     }
 
-    pub(crate) fn queue(&self) -> Helper<'_> {
+    pub(super) fn queue(&self) -> Helper<'_> {
         Helper(self, "queue:", self.name())
     }
 
     /// The id of a holder that stores its own token.
-    pub(crate) fn owner(&self) -> Helper<'_> {
+    pub(super) fn owner(&self) -> Helper<'_> {
         Helper(self, "owner:", self.name())
     }
 
     /// Expires when `min_hold` is over.
-    pub(crate) fn hold(&self) -> Helper<'_> {
+    pub(super) fn hold(&self) -> Helper<'_> {
         Helper(self, "hold:", self.name())
     }
 
-    pub(crate) fn tick(&self) -> Helper<'_> {
+    pub(super) fn tick(&self) -> Helper<'_> {
         Helper(self, "tick:", self.name())
     }
 
     /// Marks an id as finished, against a request of its own that arrives late.
-    pub(crate) fn gone<'a>(&'a self, uuid: &'a str) -> Helper<'a> {
+    pub(super) fn gone<'a>(&'a self, uuid: &'a str) -> Helper<'a> {
         Helper(self, "gone:", uuid)
     }
 }
 
 /// A helper key in its lock's slot, written straight into a command.
-pub(crate) struct Helper<'a>(&'a Keys, &'static str, &'a str);
+pub(super) struct Helper<'a>(&'a Keys, &'static str, &'a str);
 
 impl ToRedisArgs for Helper<'_> {
     fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
@@ -78,7 +78,7 @@ impl ToRedisArgs for Helper<'_> {
     }
 }
 
-pub(crate) fn slot(key: &str) -> u16 {
+fn slot(key: &str) -> u16 {
     crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key).as_bytes()) % SLOTS
 }
 

@@ -1,4 +1,47 @@
 //! What is sent to Redis and what its replies mean. It does no I/O and reads no clock.
 
-pub(crate) mod keys;
-pub(crate) mod scripts;
+mod acquisition;
+mod keys;
+pub(crate) mod ops;
+pub(crate) mod probes;
+mod replies;
+mod scripts;
+#[cfg(test)]
+mod tick_rules;
+mod tick_terms;
+
+use redis::Value;
+
+pub(crate) use self::{
+    acquisition::Acquisition,
+    keys::Keys,
+    replies::{Asked, Claimed, Digest, Notice, Standing, Verdict},
+    tick_terms::{MOST_SKEW, TickTerms},
+};
+use crate::net::io::{Failure, Request};
+
+/// One request with the way to read its reply. Every operation is safe to send twice.
+pub(crate) struct Op<R> {
+    pub slot: u16,
+    pub request: Request,
+    /// For a write that may grant something: says of a reply whether it counts only once replicas have it.
+    pub grants: Option<fn(&Value) -> bool>,
+    /// Whether its reply is passed on as the truth, which a primary that has been replaced cannot give.
+    pub is_question: bool,
+    pub read: fn(Value) -> Result<R, Failure>,
+}
+
+impl<R> Op<R> {
+    fn new(slot: u16, request: impl Into<Request>, read: fn(Value) -> Result<R, Failure>) -> Self {
+        Self { slot, request: request.into(), grants: None, is_question: false, read }
+    }
+
+    fn question(self) -> Self {
+        Self { is_question: true, ..self }
+    }
+
+    /// The same request, for a clean-up that has no use for the reply.
+    pub(crate) fn unread(self) -> Op<Verdict> {
+        Op::new(self.slot, self.request, |_| Ok(Ok(())))
+    }
+}

@@ -3,23 +3,23 @@
 use std::collections::HashMap;
 
 use crate::{
-    base::{Error, Result, os::Birth, sync::Mutex},
+    base::{Error, Result, os::Process, sync::Mutex},
     engine::LeaseHandle,
 };
 
 /// Which owner, usually a thread, is how deep in which name. A forked child starts with none.
 pub struct Levels {
     levels: Mutex<HashMap<(u64, String), (LeaseHandle, u32)>>,
-    birth: Birth,
+    process: Process,
 }
 
 impl Levels {
     pub(crate) fn new() -> Self {
-        Self { levels: Mutex::default(), birth: Birth::now() }
+        Self { levels: Mutex::default(), process: Process::current() }
     }
 
     pub(crate) fn forked(&self) -> bool {
-        self.birth.forked()
+        self.process.forked()
     }
 
     /// Goes one level deeper if `owner` is inside already. If not, it must acquire and then [`enter`](Self::enter).

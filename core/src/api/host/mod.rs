@@ -3,7 +3,7 @@
 mod levels;
 mod reentry;
 
-use std::{ops::Deref, time::Duration};
+use std::time::Duration;
 
 pub use self::{
     levels::Levels,
@@ -11,8 +11,8 @@ pub use self::{
 };
 use crate::{
     api::Client,
-    base::{Error, FOREVER, LockOptions, LossReason, Result, Schedule},
-    engine::{Lease, LeaseHandle, exit},
+    base::{Error, FOREVER, LockOptions, LossReason, Result},
+    engine::exit,
 };
 pub use crate::{
     api::blocking::Cancel,
@@ -20,7 +20,10 @@ pub use crate::{
         options::{OptionKind, OptionSpec, OptionValue, Options},
         stats::StatValue,
     },
-    engine::exit::{at_exit, at_final_exit},
+    engine::{
+        Grant, HostLease, Way,
+        exit::{at_exit, at_final_exit},
+    },
     net::io::{Call, Driver, block_on},
 };
 
@@ -53,83 +56,22 @@ pub fn count(what: &str, number: f64) -> Result<u32> {
 
 /// Closes a client and releases its renewing leases, in under a second, because the host that used it is ending.
 pub fn shut_down(client: &Client) {
-    let engines = client.running();
+    let parts = client.running();
     client.close();
-    exit::let_go(&engines);
-}
-
-/// How a lock is asked for.
-#[derive(Clone, Debug)]
-pub enum Way {
-    /// In turn, behind those who asked before. A wait that runs out is Busy.
-    Wait,
-    /// Only if it is free and nobody is waiting for it.
-    Try,
-    /// Together with the schedule's current tick, if that is still unclaimed.
-    Tick(Schedule),
+    exit::let_go(&parts);
 }
 
 /// The one call that takes a lock. `None` is a failed try or a skipped tick.
-pub async fn take(client: &Client, name: &str, way: &Way, options: &LockOptions) -> Result<Option<Grant>> {
-    let lease = match way {
-        Way::Wait => Some(client.acquire(name, options).await?),
-        Way::Try => client.try_acquire(name, options).await?,
-        Way::Tick(schedule) => client.claim_tick(name, schedule, options).await?,
-    };
-    Ok(lease.map(Grant::new))
+pub fn take(
+    client: &Client,
+    name: &str,
+    way: &Way,
+    options: &LockOptions,
+) -> impl Future<Output = Result<Option<Grant>>> {
+    client.take(name, way, options)
 }
 
 /// The error of a lease that has been released, for a host that no longer has that lease.
 pub fn released(name: &str) -> Error {
     Error::lost(name, LossReason::Released)
-}
-
-/// A lease on its way to a host's caller. Dropped before it is accepted, it is released and its tick is left unclaimed.
-pub struct Grant(Option<LeaseHandle>);
-
-impl Grant {
-    /// Wraps a lease as soon as it is granted.
-    pub fn new(lease: Lease) -> Self {
-        Self(Some(lease.detach()))
-    }
-
-    /// The caller has it now. `None` only for a tick whose claim an exit has undone: the job must not run.
-    pub fn accept(mut self) -> Option<HostLease> {
-        self.0.take().map(HostLease)
-    }
-
-    /// As [`accept`](Self::accept), for a host that frees its leases itself.
-    pub fn accept_owned(mut self) -> Option<Lease> {
-        self.0.take().map(Lease::own)
-    }
-}
-
-impl Drop for Grant {
-    fn drop(&mut self) {
-        self.0.iter().for_each(LeaseHandle::undo);
-    }
-}
-
-/// A lease in a garbage-collected host. Dropping it never releases, since its holder may still be at work; it warns.
-pub struct HostLease(LeaseHandle);
-
-impl HostLease {
-    /// Treats it as a [`Grant`] that was never accepted, for a cancellation that is noticed only now.
-    pub fn undo(&self) {
-        self.0.undo();
-    }
-}
-
-impl Deref for HostLease {
-    type Target = LeaseHandle;
-
-    fn deref(&self) -> &LeaseHandle {
-        &self.0
-    }
-}
-
-impl Drop for HostLease {
-    fn drop(&mut self) {
-        self.0.collected();
-    }
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, mem, sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 
 use crate::{
-    base::{Error, FOREVER, LockOptions, Result, os::Birth, sync::Mutex},
+    base::{Error, FOREVER, LockOptions, Result, os::Process, sync::Mutex},
     engine::LeaseHandle,
 };
 
@@ -27,7 +27,7 @@ pub fn reentrant_options(options: &LockOptions, limit: Option<Duration>) -> Lock
 pub struct Reentry<T>(ArcSwap<Table<T>>);
 
 struct Table<T> {
-    birth: Birth,
+    process: Process,
     levels: Mutex<Levels<T>>,
 }
 
@@ -96,7 +96,7 @@ impl<T: Clone> Reentry<T> {
 
     fn with<R>(&self, work: impl FnOnce(&mut Levels<T>) -> R) -> R {
         let table = self.0.load_full();
-        if !table.birth.forked() {
+        if !table.process.forked() {
             return work(&mut table.levels.lock());
         }
         // A thread that the child lacks may have held the mutex, and then the parent's levels cannot be read.
@@ -111,6 +111,6 @@ impl<T: Clone> Reentry<T> {
 
 impl<T> Table<T> {
     fn new(inherited: HashMap<Key, Level<T>>) -> Self {
-        Self { birth: Birth::now(), levels: Mutex::new(Levels { own: HashMap::new(), inherited }) }
+        Self { process: Process::current(), levels: Mutex::new(Levels { own: HashMap::new(), inherited }) }
     }
 }

@@ -3,21 +3,17 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use redis::{Value, cmd, from_redis_value};
 
-use super::inspect::inspect;
 use crate::{
     api::{Client, blocking},
-    base::{HolderState, LockInfo, Result, address::Address},
+    base::{HolderState, LockInfo, Result, names::LONGEST_NAME},
     engine::Engine,
-    net::io::{Failure, Role, block_on},
-    protocol::keys::Keys,
+    net::io::{Code, Failure, block_on},
+    protocol::{Keys, ops, probes},
 };
 
-/// Keys for each SCAN, and so the most requests in flight. Other clients are served in between.
+/// Keys for each SCAN, and so the most requests in lookup. Other clients are served in between.
 const PAGE: usize = 500;
-/// No token is longer.
-const LONGEST_VALUE: i64 = 65_536;
 
 impl Client {
     /// The locks taken through onelock whose names match `pattern`, sorted by name. In the pattern `*` stands for any
@@ -48,24 +44,24 @@ impl blocking::Client {
 }
 
 async fn list(engine: &Engine, pattern: &str, foreign: bool) -> Result<Vec<LockInfo>> {
-    let prefix = &engine.config().prefix;
+    let prefix = &engine.store().config().prefix;
     let glob = glob(prefix, pattern);
     let wanted = |lock: &LockInfo| {
         lock.remaining.is_some() && lock.holder.as_ref().is_some_and(|it| foreign || it.state != HolderState::Foreign)
     };
     // By name, because SCAN may repeat a key.
     let mut locks = BTreeMap::new();
-    for node in engine.transport.topology.primaries().await? {
-        let mut cursor = "0".to_owned();
+    for server in engine.store().primaries().await? {
+        let mut cursor = 0;
         loop {
             let page;
-            (cursor, page) = scan(engine, &node.address, &cursor, &glob).await?;
+            (cursor, page) = server.ask(&probes::scan(cursor, &glob, PAGE)).await?;
             // What is no valid name, such as a helper key, is no lock.
             let names = page.iter().filter_map(|key| str::from_utf8(key).ok()?.strip_prefix(prefix));
             let reads = names.filter_map(|name| Keys::new(prefix, name).ok()).map(|keys| read(engine, keys));
             let found = try_join_all(reads).await?.into_iter().flatten().filter(wanted);
             locks.extend(found.map(|lock| (lock.name.clone(), lock)));
-            if cursor == "0" {
+            if cursor == 0 {
                 break;
             }
         }
@@ -73,24 +69,15 @@ async fn list(engine: &Engine, pattern: &str, foreign: bool) -> Result<Vec<LockI
     Ok(locks.into_values().collect())
 }
 
-async fn scan(engine: &Engine, at: &Address, cursor: &str, glob: &str) -> Result<(String, Vec<Vec<u8>>), Failure> {
-    let mut scan = cmd("SCAN");
-    scan.arg(cursor).arg("MATCH").arg(glob).arg("COUNT").arg(PAGE).arg("TYPE").arg("string");
-    Ok(from_redis_value(engine.transport.pool.ask(Role::Probe, at, &mut scan, engine.config().timeout).await?)?)
-}
-
 /// The length is asked first, so that large values which only share the key space are never fetched.
 async fn read(engine: &Engine, keys: Keys) -> Result<Option<LockInfo>, Failure> {
     let read = async {
-        let length = cmd("STRLEN").arg(&**keys.lock()).into();
-        match engine.transport.query(keys.slot, &length).await?.value {
-            Value::Int(bytes) if bytes <= LONGEST_VALUE => inspect(engine, &keys).await.map(Some),
-            _ => Ok(None),
-        }
+        let may_be_a_token = engine.store().query(&ops::length(&keys)).await? <= LONGEST_NAME;
+        if may_be_a_token { engine.by_name().inspect(&keys).await.map(Some) } else { Ok(None) }
     };
     match read.await {
         // It has changed type since the scan.
-        Err(failure) if failure.message.contains("WRONGTYPE") => Ok(None),
+        Err(failure) if failure.code == Some(Code::WrongType) => Ok(None),
         result => result,
     }
 }

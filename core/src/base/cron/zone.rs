@@ -1,5 +1,7 @@
 //! Time zones, as people and Java write them.
 
+use std::ffi::OsStr;
+
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
@@ -16,9 +18,13 @@ pub(super) fn named(name: &str) -> Result<TimeZone, String> {
 /// A system that names no zone runs on UTC. One that names a zone which cannot be found is an error, since the
 /// caller's scheduler may know that zone, and its calls would then miss every tick.
 pub(super) fn of_process() -> Result<TimeZone, String> {
-    TimeZone::try_system().or_else(|_| match std::env::var("TZ") {
-        Ok(name) if !name.is_empty() => named(&name).map_err(|cause| format!("TZ names an {cause}")),
-        _ => Ok(TimeZone::UTC),
+    // `try_system` would give the zone of up to five minutes ago.
+    let variable = std::env::var_os("TZ");
+    TimeZone::try_system_with_tz_env(variable.as_deref().map(OsStr::as_encoded_bytes)).or_else(|_| {
+        match variable.as_deref().and_then(OsStr::to_str) {
+            Some(name) if !name.is_empty() => named(name).map_err(|cause| format!("TZ names an {cause}")),
+            _ => Ok(TimeZone::UTC),
+        }
     })
 }
 

@@ -20,10 +20,10 @@ const A_MOMENT: Duration = Duration::from_micros(100);
 /// The process in which something was made. A forked child has none of its parent's threads, and may find any of its
 /// mutexes locked, so whatever was made before the fork must be left untouched there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Birth(u64);
+pub(crate) struct Process(u64);
 
-impl Birth {
-    pub(crate) fn now() -> Self {
+impl Process {
+    pub(crate) fn current() -> Self {
         static HOOKED: AtomicBool = AtomicBool::new(false);
         // Hooking twice does no harm. Setting the flag first would leave a child forked in between with no hook.
         if !HOOKED.load(Ordering::Acquire) {
@@ -45,7 +45,7 @@ pub(crate) fn on_exit(hook: fn()) {
 
 /// Holds forks back while `work` runs, because it takes a dependency's global locks, which a child would find taken.
 pub(crate) fn between_forks<T>(work: impl FnOnce() -> T) -> T {
-    struct Awaited(Birth);
+    struct Awaited(Process);
     impl Drop for Awaited {
         fn drop(&mut self) {
             if !self.0.forked() {
@@ -54,7 +54,7 @@ pub(crate) fn between_forks<T>(work: impl FnOnce() -> T) -> T {
         }
     }
     loop {
-        let awaited = Awaited(Birth::now());
+        let awaited = Awaited(Process::current());
         AWAITED.fetch_add(1, Ordering::SeqCst);
         if FORKING.load(Ordering::SeqCst) == 0 {
             return work();

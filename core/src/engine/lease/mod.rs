@@ -1,8 +1,10 @@
 //! A granted lock, as its holder sees it.
 
+mod grant;
 mod registry;
 mod renew;
 mod state;
+mod validity;
 
 use std::{
     fmt,
@@ -11,15 +13,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use self::grant::{Grant, HostLease};
 use self::state::{End, State};
-pub(crate) use self::{registry::Leases, renew::verdict, state::Granted};
+pub(super) use self::{registry::Leases, state::Granted, validity::Validity};
 use crate::{
-    base::{Error, Outcome, Result, clock::Moment},
-    engine::{Engine, claim::Claim, removal::Removal},
+    base::{Error, Outcome, Result, aside, os},
+    net::io::block_on,
 };
 
 /// A held lock. Dropping it releases the lock in the background; [`release`](LeaseHandle::release) also says whether
-/// it was held to the end.
+/// it was held to the end, and records a tick's run as a success where dropping records it as unknown.
 #[derive(Debug)]
 pub struct Lease(Option<LeaseHandle>);
 
@@ -28,14 +31,6 @@ pub struct Lease(Option<LeaseHandle>);
 pub struct LeaseHandle(Arc<State>);
 
 impl Lease {
-    pub(crate) fn start(engine: &Arc<Engine>, claim: Arc<Claim>, granted: Granted, asked: Moment) -> Self {
-        Self(Some(LeaseHandle(State::start(engine, claim, granted, asked))))
-    }
-
-    pub(crate) fn own(handle: LeaseHandle) -> Self {
-        Self(Some(handle))
-    }
-
     /// A view of this lease that can be passed around.
     pub fn handle(&self) -> LeaseHandle {
         (**self).clone()
@@ -66,12 +61,12 @@ impl Drop for Lease {
 impl LeaseHandle {
     /// The lock's name, without the prefix.
     pub fn name(&self) -> &str {
-        self.0.claim.name()
+        self.0.who.name()
     }
 
     /// The value stored in Redis, which the by-token calls take.
     pub fn token(&self) -> &str {
-        self.0.claim.token()
+        self.0.who.token()
     }
 
     /// A number that is greater than that of every earlier grant of this name. It is below 2^53.
@@ -104,7 +99,7 @@ impl LeaseHandle {
         let state = self.0.clone();
         async move {
             match state.ended().await {
-                End::Lost(reason) => Some(Error::lost(state.claim.name(), reason)),
+                End::Lost(reason) => Some(Error::lost(state.who.name(), reason)),
                 End::Released => None,
             }
         }
@@ -113,15 +108,20 @@ impl LeaseHandle {
     /// Calls `callback` once if the lease is lost, or has been. It gets a thread of its own, so it may block or panic.
     pub fn on_lost(&self, callback: impl FnOnce(Error) + Send + 'static) {
         let lost = self.lost();
-        let tell = |error: Option<Error>| {
-            let start = |error| crate::base::os::spawn(c"onelock-lost", || callback(error));
-            if let Some(Err(error)) = error.map(start) {
-                tracing::error!(target: "onelock", "cannot start a thread for on_lost: {error}");
+        // Dropping the callback runs the host's code too.
+        let tell = |loss: Option<Error>| match loss {
+            None => aside::run(|| drop(callback)),
+            Some(loss) => {
+                if let Err(error) = os::spawn(c"onelock-lost", || callback(loss)) {
+                    aside::run(
+                        move || tracing::error!(target: "onelock", "cannot start a thread for on_lost: {error}"),
+                    );
+                }
             }
         };
-        match self.0.engine().filter(|_| self.held()) {
-            Some(engine) => engine.background.spawn(async { tell(lost.await) }),
-            None => tell(crate::net::io::block_on(lost)),
+        match self.0.leases().filter(|_| self.held()) {
+            Some(leases) => leases.background.spawn(async { tell(lost.await) }),
+            None => tell(block_on(lost)),
         }
     }
 
@@ -143,23 +143,21 @@ impl LeaseHandle {
     /// Like [`release`](Self::release), and records how the run of a tick ended.
     pub fn finish(&self, outcome: Outcome) -> impl Future<Output = Result<()>> + Send + use<> {
         let state = self.0.clone();
-        let removal = state.hand_back(|engine, loss, expiry| {
-            Removal::release(engine, state.claim.clone(), if loss.is_some() { Outcome::Lost } else { outcome }, expiry)
-        });
+        let handed_back = state.hand_back(Some(outcome));
         async move {
-            let loss = match removal {
+            let loss = match handed_back {
                 Ok(None) => None,
-                Ok(Some((removal, mut ending))) if state.claim.terms.await_release => {
-                    ending.loss = removal.run().await;
-                    ending.loss
+                Ok(Some((cleanup, mut report))) if state.who.terms.await_release => {
+                    report.loss = cleanup.run().await;
+                    report.loss
                 }
-                Ok(Some((removal, _ending))) => {
-                    Box::pin(removal.post()).await;
+                Ok(Some((cleanup, _report))) => {
+                    Box::pin(cleanup.post()).await;
                     None
                 }
                 Err(reason) => Some(reason),
             };
-            loss.map_or(Ok(()), |reason| Err(Error::lost(state.claim.name(), reason)))
+            loss.map_or(Ok(()), |reason| Err(Error::lost(state.who.name(), reason)))
         }
     }
 
@@ -171,18 +169,6 @@ impl LeaseHandle {
             release,
             move |released| if outcome == Outcome::Failed { Ok(()) } else { released },
         )
-    }
-
-    /// Releases a grant that never reached its caller, and takes back its claim of a tick.
-    pub(crate) fn undo(&self) {
-        drop(self.0.hand_back(|engine, _, _| Removal::undo(engine, self.0.claim.clone(), "")));
-    }
-
-    /// Warns of a lease that its holder can no longer release, and that will therefore renew for good.
-    pub(crate) fn collected(&self) {
-        if self.0.claim.terms.renew && self.held() {
-            self.0.report_leak();
-        }
     }
 }
 

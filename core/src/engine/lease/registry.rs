@@ -1,75 +1,109 @@
 //! The leases that a client holds now.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+};
+
+use uuid::Uuid;
 
 use super::{LeaseHandle, State};
 use crate::{
-    base::{LossReason, address::Address, sync::Mutex},
-    engine::Engine,
-    protocol::keys::Keys,
+    base::{LossReason, Outcome, events::Hub, sync::Mutex},
+    engine::cleanup::Cleanups,
+    net::io::Background,
+    protocol::Keys,
+    store::Store,
 };
 
-#[derive(Default)]
-pub(crate) struct Leases(Mutex<Held>);
+pub(in crate::engine) struct Leases {
+    pub(super) store: Arc<Store>,
+    pub(super) cleanups: Arc<Cleanups>,
+    pub(super) background: Arc<Background>,
+    pub(super) hub: Arc<Hub>,
+    hasher: RandomState,
+    held: Mutex<Held>,
+}
 
 #[derive(Default)]
 struct Held {
-    by_key: HashMap<Arc<str>, Arc<State>>,
-    /// Keeps the engine running for these leases after their client is closed or dropped.
-    engine: Option<Arc<Engine>>,
+    /// By the id of their acquisition. A hash of the name comes first, so that the leases of one name are together.
+    by_id: BTreeMap<(u64, Uuid), Arc<State>>,
+    /// Keeps these leases going after their client is closed or dropped.
+    itself: Option<Arc<Leases>>,
+}
+
+impl Held {
+    fn on(&self, hash: u64, keys: &Keys) -> impl Iterator<Item = &Arc<State>> {
+        let leases = self.by_id.range((hash, Uuid::nil())..=(hash, Uuid::max())).map(|(_, lease)| lease);
+        leases.filter(|lease| lease.who.keys.lock() == keys.lock())
+    }
 }
 
 impl Leases {
-    pub(super) fn add(&self, engine: &Arc<Engine>, lease: &Arc<State>) {
-        let mut held = self.0.lock();
-        held.engine.get_or_insert_with(|| engine.clone());
-        let Some(mut older) = held.by_key.insert(lease.claim.keys.lock().clone(), lease.clone()) else { return };
-        if older.fence > lease.fence {
-            held.by_key.insert(lease.claim.keys.lock().clone(), older);
-            older = lease.clone();
-        }
+    pub(in crate::engine) fn new(
+        store: Arc<Store>,
+        cleanups: Arc<Cleanups>,
+        background: Arc<Background>,
+        hub: Arc<Hub>,
+    ) -> Arc<Self> {
+        Arc::new(Self { store, cleanups, background, hub, hasher: RandomState::new(), held: Mutex::default() })
+    }
+
+    pub(super) fn hash_of(&self, keys: &Keys) -> u64 {
+        self.hasher.hash_one(keys.lock())
+    }
+
+    pub(super) fn add(self: &Arc<Self>, lease: &Arc<State>) {
+        let mut held = self.held.lock();
+        held.itself.get_or_insert_with(|| self.clone());
+        let others: Vec<_> = held.on(lease.name_hash, &lease.who.keys).cloned().collect();
+        held.by_id.insert((lease.name_hash, lease.who.id.uuid), lease.clone());
         drop(held);
         // A later grant of the same name shows that the key of the earlier one has gone.
-        older.lose(LossReason::Gone);
+        for other in &others {
+            if other.fence > lease.fence { lease } else { other }.lose(LossReason::Gone);
+        }
     }
 
-    /// The caller has the engine in hand, so it is not dropped under the mutex.
+    /// The caller has `self` in hand, so it is not dropped under its own mutex.
     pub(super) fn remove(&self, lease: &State) {
-        let (mut held, key) = (self.0.lock(), lease.claim.keys.lock());
-        if let Some(other) = held.by_key.remove(key).filter(|other| !std::ptr::eq(&**other, lease)) {
-            held.by_key.insert(key.clone(), other);
-        }
-        if held.by_key.is_empty() {
-            held.engine = None;
-            held.by_key.shrink_to(128);
+        let mut held = self.held.lock();
+        held.by_id.remove(&(lease.name_hash, lease.who.id.uuid));
+        if held.by_id.is_empty() {
+            held.itself = None;
         }
     }
 
-    pub(crate) fn count(&self) -> usize {
-        self.0.lock().by_key.len()
+    pub(in crate::engine) fn count(&self) -> usize {
+        self.held.lock().by_id.len()
     }
 
     /// This client's own lease with that token, while it is held.
-    pub(crate) fn find(&self, keys: &Keys, token: &str) -> Option<LeaseHandle> {
-        let lease = self.0.lock().by_key.get(keys.lock()).cloned();
-        lease.map(LeaseHandle).filter(|lease| lease.token() == token && lease.held())
+    pub(in crate::engine) fn find(&self, keys: &Keys, token: &str) -> Option<LeaseHandle> {
+        let lease = self.held.lock().on(self.hash_of(keys), keys).find(|lease| lease.who.token() == token).cloned();
+        lease.map(LeaseHandle).filter(LeaseHandle::held)
     }
 
-    /// Asks Redis at once about every lease that is, or may have been, on the server at `address`.
-    pub(crate) fn check_now(&self, engine: &Arc<Engine>, address: &Address) {
-        let topology = &engine.transport.topology;
-        let deposed = !topology.serves(address);
-        let there = |slot| deposed || topology.known(slot).is_none_or(|node| node.address == *address);
-        self.all().iter().filter(|lease| there(lease.claim.keys.slot)).for_each(|lease| lease.renew_now(engine));
+    /// Asks Redis at once about every lease in an affected slot.
+    pub(in crate::engine) fn check_now(self: &Arc<Self>, is_affected: &dyn Fn(u16) -> bool) {
+        self.all().iter().filter(|lease| is_affected(lease.who.keys.slot)).for_each(|lease| lease.renew_now(self));
     }
 
-    /// Starts the release of every renewing lease. The others are left to expire.
-    pub(crate) fn release_all(&self) {
-        let renewing = self.all().into_iter().filter(|lease| lease.claim.terms.renew);
-        renewing.for_each(|lease| drop(LeaseHandle(lease).finish(crate::Outcome::Lost)));
+    /// Starts the release of every renewing lease, and undoes each tick whose job has not begun. The others are left
+    /// to expire.
+    pub(in crate::engine) fn release_all(&self) {
+        for lease in self.all() {
+            if lease.who.terms.renew {
+                drop(LeaseHandle(lease).finish(Outcome::Lost));
+            } else {
+                lease.undo_unless_accepted();
+            }
+        }
     }
 
     fn all(&self) -> Vec<Arc<State>> {
-        self.0.lock().by_key.values().cloned().collect()
+        self.held.lock().by_id.values().cloned().collect()
     }
 }

@@ -6,42 +6,41 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use super::{Grant, LeaseHandle, Leases, Validity};
 use crate::{
-    base::{Error, Event, EventKind, LossReason, clock::Moment, error::Quoted, os::Birth, sync::Mutex},
-    engine::{Engine, claim::Claim, removal::Removal},
+    base::{Error, Event, EventKind, LossReason, Outcome, clock::Moment, error::Quoted, os::Process, sync::Mutex},
+    engine::cleanup::Cleanup,
     net::io::Timer,
+    protocol::Acquisition,
 };
 
 /// What a lease starts from.
-pub(crate) struct Granted {
+pub(in crate::engine) struct Granted {
     pub fence: u64,
     pub tick: Option<SystemTime>,
-    /// When `max_hold` starts to count.
-    pub at: Moment,
-    pub until: Moment,
-    pub now: Moment,
-    /// False for a hand-over, whose expiry is short of the ttl.
-    pub in_full: bool,
+    pub validity: Validity,
+    /// How long the caller has waited.
+    pub waited: Duration,
 }
 
 pub(super) struct State {
-    pub claim: Arc<Claim>,
+    pub who: Arc<Acquisition>,
+    pub name_hash: u64,
     pub fence: u64,
     pub tick: Option<SystemTime>,
     pub granted: Moment,
-    engine: Weak<Engine>,
-    birth: Birth,
+    leases: Weak<Leases>,
+    process: Process,
     pub status: Mutex<Status>,
 }
 
-#[derive(Default)]
 pub(super) struct Status {
-    pub until: Moment,
+    pub validity: Validity,
     pub end: Option<End>,
-    /// Whether the expiry in Redis already reaches `max_hold`, so that there is nothing more to renew.
-    pub capped: bool,
     pub timer: Option<Timer>,
     pub renewing: bool,
+    /// False for a tick whose job cannot have begun, so that its claim can still be undone.
+    accepted: bool,
     /// Whether the holder has called release, after a loss too.
     handed_back: bool,
     ended: Option<event_listener::Event>,
@@ -54,36 +53,50 @@ pub(super) enum End {
 }
 
 /// Reports a release when it is dropped, by when Redis may have shown that the lease was in fact lost.
-pub(super) struct Ending {
+pub(super) struct Report {
     lease: Arc<State>,
-    engine: Arc<Engine>,
+    leases: Arc<Leases>,
     at: Moment,
     pub loss: Option<LossReason>,
 }
 
-impl Drop for Ending {
+impl Drop for Report {
     fn drop(&mut self) {
-        self.lease.report_end(&self.engine, self.at, self.loss);
+        self.lease.report_end(&self.leases, self.at, self.loss);
+    }
+}
+
+/// A release that has begun. `None` if there is nothing to send, and an error if the lease had been lost.
+pub(super) type HandedBack = Result<Option<(Cleanup, Report)>, LossReason>;
+
+impl Leases {
+    pub(in crate::engine) fn start(
+        self: &Arc<Self>,
+        who: Arc<Acquisition>,
+        granted: Granted,
+        process: Process,
+    ) -> Grant {
+        let Granted { fence, tick, validity, waited } = granted;
+        let (end, timer, renewing, handed_back, ended) = Default::default();
+        let status =
+            Mutex::new(Status { validity, end, timer, renewing, accepted: tick.is_none(), handed_back, ended });
+        let (name_hash, leases) = (self.hash_of(&who.keys), Arc::downgrade(self));
+        let state = Arc::new(State { who, name_hash, fence, tick, granted: validity.granted, leases, process, status });
+        self.add(&state);
+        // A logger may block, so renewal is arranged first.
+        state.plan(self, state.status.lock());
+        let grant = Grant::new(LeaseHandle(state.clone()));
+        self.hub.counters.acquired.add();
+        self.hub.counters.waited(waited);
+        self.hub.emit(false, || state.event(EventKind::Acquired, "was acquired", waited));
+        grant
     }
 }
 
 impl State {
-    pub(super) fn start(engine: &Arc<Engine>, claim: Arc<Claim>, granted: Granted, asked: Moment) -> Arc<Self> {
-        let Granted { fence, tick, at, until, now, in_full } = granted;
-        let status = Status { until, capped: in_full && claim.terms.ttl >= claim.terms.max_hold, ..Status::default() };
-        let (birth, weak) = (engine.birth, Arc::downgrade(engine));
-        let state = Arc::new(Self { claim, fence, tick, granted: at, engine: weak, birth, status: Mutex::new(status) });
-        engine.hub.counters.acquired.add();
-        engine.hub.counters.waited(now - asked);
-        engine.hub.emit(false, || state.event(EventKind::Acquired, "was acquired", now - asked));
-        engine.leases.add(engine, &state);
-        state.plan_first(engine, now, in_full);
-        state
-    }
-
     /// `None` in a forked child, and once a closed client has wound down.
-    pub(super) fn engine(&self) -> Option<Arc<Engine>> {
-        if self.birth.forked() { None } else { self.engine.upgrade() }
+    pub(super) fn leases(&self) -> Option<Arc<Leases>> {
+        if self.process.forked() { None } else { self.leases.upgrade() }
     }
 
     /// The status, with a deadline that has passed already turned into a loss. The clock is read under the mutex, so a
@@ -91,32 +104,27 @@ impl State {
     pub(super) fn current(&self) -> (MutexGuard<'_, Status>, Moment) {
         let status = self.status.lock();
         let now = Moment::now();
-        if status.end.is_some() || now < status.until {
-            return (status, now);
+        match status.validity.left(&self.who.terms, now) {
+            Err(reason) if status.end.is_none() => self.end(status, End::Lost(reason), now),
+            _ => return (status, now),
         }
-        let reason = match self.claim.terms.renew {
-            _ if status.capped => LossReason::MaxHold,
-            true => LossReason::Unreachable,
-            false => LossReason::Expired,
-        };
-        self.end(status, End::Lost(reason), now);
         (self.status.lock(), now)
     }
 
     pub(super) fn remaining(&self) -> Result<Duration, LossReason> {
-        if self.birth.forked() {
+        if self.process.forked() {
             return Err(LossReason::Forked);
         }
         let (status, now) = self.current();
         match status.end {
-            None => Ok(status.until - now),
+            None => Ok(status.validity.until - now),
             Some(End::Released) => Err(LossReason::Released),
             Some(End::Lost(reason)) => Err(reason),
         }
     }
 
     pub(super) async fn ended(&self) -> End {
-        while !self.birth.forked() {
+        while !self.process.forked() {
             let ended = {
                 let (mut status, _) = self.current();
                 match status.end {
@@ -134,27 +142,47 @@ impl State {
         self.end(status, End::Lost(reason), now);
     }
 
-    /// Ends the lease for its holder before anything is sent, and makes the removal of its key, from the
-    /// engine, the earlier loss if any, and the key's expiry. After a loss that is left to the background: the key may
-    /// still be there, but Redis may also be what failed.
-    pub(super) fn hand_back(
-        self: &Arc<Self>,
-        removal: impl FnOnce(Arc<Engine>, Option<LossReason>, Moment) -> Removal,
-    ) -> Result<Option<(Removal, Ending)>, LossReason> {
-        if self.birth.forked() {
+    /// Whether the holder may begin. This and an exit's undoing exclude each other, so a tick is run or undone, never both.
+    pub(super) fn accept(&self) -> bool {
+        if self.tick.is_none() || self.process.forked() {
+            return self.tick.is_none();
+        }
+        let mut status = self.status.lock();
+        status.accepted = !status.handed_back;
+        status.accepted
+    }
+
+    pub(super) fn undo_unless_accepted(self: &Arc<Self>) {
+        drop(self.hand_back_if(None, |status| !status.accepted));
+    }
+
+    /// Ends the lease for its holder before anything is sent, and starts the clean-up. With no `outcome` the grant is
+    /// undone. After a loss the clean-up is left to the background: the key may still be there, but Redis may also be
+    /// what failed.
+    pub(super) fn hand_back(self: &Arc<Self>, outcome: Option<Outcome>) -> HandedBack {
+        self.hand_back_if(outcome, |_| true)
+    }
+
+    fn hand_back_if(self: &Arc<Self>, outcome: Option<Outcome>, condition: fn(&Status) -> bool) -> HandedBack {
+        if self.process.forked() {
             return Ok(None);
         }
-        let engine = self.engine();
+        let leases = self.leases();
         let (mut status, now) = self.current();
-        if mem::replace(&mut status.handed_back, true) {
+        if !condition(&status) || mem::replace(&mut status.handed_back, true) {
             return Ok(None);
         }
         let loss = if let Some(End::Lost(reason)) = status.end { Some(reason) } else { None };
-        // Made under the mutex, so that an exit finds either the lease or its removal.
-        let removal = engine.map(|engine| (removal(engine.clone(), loss, status.until), engine));
+        // Made under the mutex, so that an exit finds either the lease or its clean-up.
+        let cleanup = leases.as_ref().map(|leases| match outcome.filter(|_| status.accepted) {
+            Some(outcome) => {
+                leases.cleanups.release(&self.who, loss.map_or(outcome, |_| Outcome::Lost), status.validity.until)
+            }
+            None => leases.cleanups.undo(&self.who),
+        });
         self.end(status, End::Released, now);
-        let ending = |engine| Ending { lease: self.clone(), engine, at: now, loss: None };
-        loss.map_or_else(|| Ok(removal.map(|(removal, engine)| (removal, ending(engine)))), Err)
+        let report = |leases| Report { lease: self.clone(), leases, at: now, loss: None };
+        loss.map_or_else(|| Ok(cleanup.zip(leases.map(report))), Err)
     }
 
     fn end(&self, mut status: MutexGuard<'_, Status>, end: End, now: Moment) {
@@ -164,19 +192,19 @@ impl State {
         status.end = Some(end);
         let (timer, ended) = (status.timer.take(), status.ended.take());
         drop(status);
-        let engine = self.engine();
-        if let Some(engine) = &engine {
-            timer.inspect(|&timer| engine.background.cancel_timer(timer));
-            engine.leases.remove(self);
+        let leases = self.leases();
+        if let Some(leases) = &leases {
+            timer.inspect(|&timer| leases.background.cancel_timer(timer));
+            leases.remove(self);
             if let End::Lost(reason) = end {
-                self.report_end(engine, now, Some(reason));
+                self.report_end(leases, now, Some(reason));
             }
         }
         ended.inspect(|ended| _ = ended.notify(usize::MAX));
     }
 
-    fn report_end(&self, engine: &Engine, at: Moment, loss: Option<LossReason>) {
-        let (hub, held) = (&engine.hub, at - self.granted);
+    fn report_end(&self, leases: &Leases, at: Moment, loss: Option<LossReason>) {
+        let (hub, held) = (&leases.hub, at - self.granted);
         hub.counters.was_held(held);
         let Some(reason) = loss else {
             hub.counters.released.add();
@@ -185,20 +213,20 @@ impl State {
         hub.counters.lost.add();
         hub.emit(true, || Event {
             reason: Some(reason.as_str()),
-            message: Error::lost(self.claim.name(), reason).to_string(),
+            message: Error::lost(self.who.name(), reason).to_string(),
             ..self.event(EventKind::Lost, "", held)
         });
     }
 
     pub(super) fn report_leak(&self) {
         let what = "was garbage collected without a release, and stays held until the process ends";
-        self.engine().inspect(|engine| {
-            engine.hub.emit(true, || self.event(EventKind::Leaked, what, Moment::now() - self.granted))
+        self.leases().inspect(|leases| {
+            leases.hub.emit(true, || self.event(EventKind::Leaked, what, Moment::now() - self.granted))
         });
     }
 
     pub(super) fn event(&self, kind: EventKind, what: &str, duration: Duration) -> Event {
-        let name = self.claim.name();
+        let name = self.who.name();
         let event = Event::new(kind, Some(name), format!("lock {} {what}", Quoted(name)));
         Event { fence: Some(self.fence), duration: Some(duration), ..event }
     }

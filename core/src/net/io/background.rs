@@ -15,7 +15,7 @@ use std::{
 use futures_lite::{FutureExt, future};
 
 use super::{Driver, Failure, Reactor, caller::time_left};
-use crate::base::{Result, clock::Moment, os, sync::Mutex};
+use crate::base::{Result, aside, clock::Moment, os, sync::Mutex};
 
 /// Timers are fired this many to a turn, so that their tasks run, and earlier ones end, while they are still in cache.
 const MOST_DUE: usize = 64;
@@ -51,7 +51,7 @@ impl Background {
             stopping: AtomicBool::new(false),
         });
         let running = background.clone();
-        os::spawn(c"onelock", move || running.run())
+        os::spawn(c"onelock", || aside::without_host_code(move || running.run()))
             .map_err(|error| Failure::passing(format_args!("cannot start a thread: {error}")))?;
         Ok(background)
     }

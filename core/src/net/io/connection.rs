@@ -4,7 +4,10 @@ use std::{
     future::poll_fn,
     io::{self, Write},
     mem,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::Waker,
     time::Duration,
 };
@@ -14,12 +17,12 @@ use mio::{Interest, Token};
 use redis::Value;
 
 use super::{
-    Failure, Reactor, Request,
+    Acks, Code, Failure, Reactor, Request,
     link::Link,
     must_turn,
     pipeline::{Pipeline, Reply},
 };
-use crate::base::{address::Address, clock::Moment, config::Login, os, sync::Mutex};
+use crate::base::{address::Address, clock::Moment, login::Login, os, sync::Mutex};
 
 /// A loop's requests are written once this many have gathered, so that Redis works while the loop makes more.
 const BATCH: usize = 16;
@@ -38,7 +41,7 @@ pub(crate) enum Role {
 /// Hears what happens on connections. It is called with no lock held.
 pub(crate) trait Observer: Send + Sync {
     fn opened(self: Arc<Self>, connection: &Connection);
-    /// `was_open` is false where it never connected.
+    /// `was_open` is false where it never connected, or the server turned it away.
     fn broke(self: Arc<Self>, connection: &Connection, failure: &Failure, was_open: bool);
     fn message(self: Arc<Self>, payload: &[u8]);
 }
@@ -48,7 +51,8 @@ pub(crate) struct Connection {
     pub address: Address,
     pub role: Role,
     pub login: Arc<Login>,
-    wait_slice: Duration,
+    /// Whether the server has served a request here. One that is full accepts a connection, and only then refuses it.
+    served: AtomicBool,
     observer: Weak<dyn Observer>,
     state: Mutex<State>,
     dialed: Event,
@@ -76,11 +80,10 @@ impl Connection {
     pub(crate) fn new(
         (reactor, role, address): (Arc<Reactor>, Role, Address),
         login: Arc<Login>,
-        wait_slice: Duration,
         observer: Weak<dyn Observer>,
     ) -> Arc<Self> {
         let state = Mutex::new(State::Dialing);
-        Arc::new(Self { reactor, address, role, login, wait_slice, observer, state, dialed: Event::new() })
+        Arc::new(Self { reactor, address, role, login, served: false.into(), observer, state, dialed: Event::new() })
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -89,6 +92,15 @@ impl Connection {
 
     pub(crate) fn is_idle(&self) -> bool {
         matches!(&*self.state.lock(), State::Open(open) if open.pipeline.is_idle())
+    }
+
+    pub(crate) fn has_served(&self) -> bool {
+        self.served.load(Relaxed)
+    }
+
+    /// Whether it is open, with no request in flight and no word from the server since `moment`.
+    pub(crate) fn is_unused_since(&self, moment: Moment) -> bool {
+        matches!(&*self.state.lock(), State::Open(open) if open.pipeline.is_idle() && open.heard < moment)
     }
 
     /// If it is closed: why, and when its dial failed if it never opened.
@@ -121,7 +133,7 @@ impl Connection {
     pub(crate) fn send<'a>(
         self: &'a Arc<Self>,
         request: &Request,
-        replicas: u32,
+        acks: Acks,
         asking: bool,
     ) -> Result<impl Future<Output = Result<Reply, Failure>> + use<'a>, Failure> {
         let mut state = self.state.lock();
@@ -131,7 +143,7 @@ impl Connection {
             State::Dialing => return Err(Failure::passing(format_args!("Redis at {} is not connected", self.address))),
         };
         let alone = open.pipeline.is_idle();
-        let slot = open.pipeline.push(request, replicas, asking);
+        let slot = open.pipeline.push(request, acks, asking);
         open.held_back += 1;
         if alone || open.held_back >= BATCH || !(self.reactor.attended || self.is_crowded(open)) {
             let written = self.write(open);
@@ -159,12 +171,11 @@ impl Connection {
         crowded
     }
 
-    /// Until when Redis has been accounted for. It reads first, since the reactor may not have been turned of late.
+    /// When Redis last spoke, plus the time for which a WAIT may hold it. It reads first, since the reactor may not have been turned of late.
     pub(crate) fn heard(&self) -> Moment {
         self.serve(false);
         match &*self.state.lock() {
-            State::Open(open) if open.pipeline.is_waiting() => open.heard + self.wait_slice,
-            State::Open(open) => open.heard,
+            State::Open(open) => open.heard + open.pipeline.blocked_for(),
             _ => Moment::default(),
         }
     }
@@ -188,8 +199,8 @@ impl Connection {
         let mut state = self.state.lock();
         let at = match *state {
             State::Closed(..) => return None,
-            State::Open(_) => None,
-            State::Dialing => at,
+            State::Open(_) if self.has_served() || self.role == Role::Subscriber => None,
+            State::Open(_) | State::Dialing => at,
         };
         let before = mem::replace(&mut *state, State::Closed(failure.clone(), at));
         drop(state);
@@ -199,7 +210,7 @@ impl Connection {
         open.link.socket.shut_down();
         self.reactor.remove(open.token);
         open.pipeline.fail(failure);
-        Some(true)
+        Some(self.has_served() || self.role == Role::Subscriber)
     }
 
     pub(super) fn install(self: &Arc<Self>, mut link: Link) {
@@ -240,7 +251,7 @@ impl Connection {
     }
 
     /// Reads what has come, and writes what is due. `to_the_end` reads on when no more replies are expected.
-    pub(super) fn serve(&self, to_the_end: bool) {
+    pub(crate) fn serve(&self, to_the_end: bool) {
         let (mut wakers, mut messages) = (Vec::new(), Vec::new());
         let served = match &mut *self.state.lock() {
             State::Open(open) => {
@@ -273,6 +284,9 @@ impl Connection {
             };
             while let Some(value) = open.link.reply().map_err(|error| open.link.failure(&self.address, &error))? {
                 open.heard = now;
+                if !self.has_served() && !turns_away(&value) {
+                    self.served.store(true, Relaxed);
+                }
                 if let Err(unasked) = open.pipeline.receive(value, wakers) {
                     messages.extend(self.message_in(unasked)?);
                 }
@@ -298,7 +312,7 @@ impl Connection {
 
     fn write(&self, open: &mut Open) -> Result<(), Failure> {
         open.held_back = 0;
-        open.pipeline.seal(self.wait_slice);
+        open.pipeline.seal();
         let (socket, unsent) = (&mut open.link.socket, &mut open.pipeline.unsent);
         let mut sent = 0;
         let mut write_all = || {
@@ -318,4 +332,8 @@ impl Connection {
         };
         outcome.and(if blocked { Ok(()) } else { written }).map_err(|error| open.link.failure(&self.address, &error))
     }
+}
+
+fn turns_away(reply: &Value) -> bool {
+    matches!(reply, Value::ServerError(error) if matches!(Code::of(error), Code::Full | Code::NoAuth))
 }

@@ -6,13 +6,8 @@ use std::{io::Write, sync::Arc};
 
 use redis::{Cmd, Value, cmd};
 
-use super::{Connection, Failure, Role, Trouble, link::Link, socket::Socket, tls::Tls};
-use crate::base::{
-    address::Address,
-    config::{Config, Login},
-    error::Quoted,
-    os,
-};
+use super::{Connection, Failure, FailureKind, Role, link::Link, socket::Socket, tls::Tls};
+use crate::base::{address::Address, aside, config::Config, error::Quoted, os};
 
 /// The likely cause of a TLS handshake that fails or gets no answer.
 pub(crate) const NOT_TLS: &str = "; if this port does not speak TLS, use redis://";
@@ -30,10 +25,11 @@ impl Dialer {
     /// Starts to open `connection`, subscribed to `channel` if there is one.
     pub(crate) fn dial(self: &Arc<Self>, connection: &Arc<Connection>, channel: Option<String>) {
         let (dialer, opening) = (self.clone(), connection.clone());
-        let started = os::spawn(c"onelock-dial", move || match dialer.open(&opening, channel) {
+        let open = move || match dialer.open(&opening, channel) {
             Ok(link) => opening.install(link),
             Err(failure) => opening.fail(failure),
-        });
+        };
+        let started = os::spawn(c"onelock-dial", || aside::without_host_code(open));
         if let Err(error) = started {
             connection.fail(Failure::passing(format_args!("cannot start a thread: {error}")));
         }
@@ -41,8 +37,8 @@ impl Dialer {
 
     fn open(&self, connection: &Connection, channel: Option<String>) -> Result<Link, Failure> {
         let address = &connection.address;
-        // A little under the caller's patience, so that the caller hears the cause and not just silence.
-        let limit = self.config.patience() * 9 / 10;
+        // A little under the silence that a caller allows, so that the caller hears the cause and not just silence.
+        let limit = self.config.silence_limit() * 9 / 10;
         let session = match address {
             Address::Tcp { host, .. } if self.config.location.tls => Some(self.tls.session(&self.config, host)?),
             _ => None,
@@ -53,31 +49,21 @@ impl Dialer {
         }
         let mut link = Link::new(socket);
 
-        let Login { username, password } = &*connection.login;
-        if username.is_some() || password.is_some() {
-            let login = cmd("AUTH").arg(username).arg(password.as_deref().unwrap_or_default()).take();
-            if let Value::ServerError(error) = exchange(&mut link, address, &login)? {
-                let failure = Failure::reply(address, &error);
-                return Err(if failure.passes() { failure } else { login_refused(connection, &error) });
-            }
-        }
+        log_in(&mut link, connection)?;
         let db = self.config.location.db;
         if db != 0
             && matches!(connection.role, Role::Calls | Role::Probe)
             && let Value::ServerError(error) = exchange(&mut link, address, cmd("SELECT").arg(db))?
         {
-            return Err(Failure::reply(address, &error));
+            return Err(Failure { code: None, ..Failure::reply(address, &error) });
         }
         if let Some(channel) = channel
             && let Value::ServerError(error) = exchange(&mut link, address, cmd("SUBSCRIBE").arg(&channel))?
         {
-            let Failure { trouble, message } = Failure::reply(address, &error);
             let pattern = format!("&{}onelock:*", self.config.prefix);
-            let advice = format_args!(
-                "{message}; allow +subscribe, +publish, +pubsub|numsub and {} for instant wake-ups",
-                Quoted(&pattern)
-            );
-            return Err(Failure::new(trouble, advice));
+            let advice =
+                format!("allow +subscribe, +publish, +pubsub|numsub and {} for instant wake-ups", Quoted(&pattern));
+            return Err(Failure::reply(address, &error).advising(advice));
         }
         Ok(link)
     }
@@ -97,17 +83,31 @@ fn exchange(link: &mut Link, address: &Address, command: &Cmd) -> Result<Value, 
     ask().map_err(|error| link.failure(address, &error))
 }
 
+fn log_in(link: &mut Link, connection: &Connection) -> Result<(), Failure> {
+    let mut refusal = None;
+    for login in &connection.login.tries {
+        match exchange(link, &connection.address, cmd("AUTH").arg(&login.username).arg(&login.password))? {
+            Value::ServerError(error) => {
+                let failure = Failure::reply(&connection.address, &error);
+                if failure.passes() {
+                    return Err(Failure { code: None, ..failure });
+                }
+                refusal.get_or_insert(error);
+            }
+            _ => return Ok(()),
+        }
+    }
+    refusal.map_or(Ok(()), |error| Err(login_refused(connection, &error)))
+}
+
 /// The server's own words are left out, because "unknown command" repeats the arguments.
 fn login_refused(connection: &Connection, error: &redis::ServerError) -> Failure {
     let server = if connection.role == Role::Sentinel { "the Sentinel" } else { "Redis" };
-    let user = Quoted(connection.login.username.as_deref().unwrap_or("default"));
+    let user = connection.login.printable_user().map(|user| format!(" of user {}", Quoted(user))).unwrap_or_default();
     let cause = match error.details() {
         Some(text) if text.contains("without any password configured") => "it has no password set",
         _ => "wrong password, or the user is unknown or disabled",
     };
     let (address, code) = (&connection.address, error.code());
-    Failure::new(
-        Trouble::Refused,
-        format_args!("{server} at {address} refused the login of user {user} ({code}): {cause}"),
-    )
+    Failure::new(FailureKind::Refused, format_args!("{server} at {address} refused the login{user} ({code}): {cause}"))
 }

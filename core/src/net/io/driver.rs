@@ -14,7 +14,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::{Host, Reactor};
-use crate::base::{Result, os::Birth, sync::Mutex};
+use crate::base::{Result, os::Process, sync::Mutex};
 
 /// Set for good once the hosts' loops must be left asleep.
 static SILENCED: AtomicBool = AtomicBool::new(false);
@@ -28,7 +28,7 @@ pub(crate) fn silence_hosts() {
 pub struct Driver<T> {
     queue: Arc<Queue<T>>,
     tasks: Mutex<FxHashMap<u64, Arc<Task<T>>>>,
-    birth: Birth,
+    process: Process,
 }
 
 struct Queue<T> {
@@ -84,7 +84,7 @@ impl<T: 'static> Driver<T> {
 
     pub(super) fn build(notifier: Option<Box<dyn Fn() + Send + Sync>>, hosted: bool) -> Result<Self> {
         let queue = Queue { ready: Mutex::default(), reactor: Reactor::new(true)?, notifier, hosted };
-        Ok(Self { queue: Arc::new(queue), tasks: Mutex::default(), birth: Birth::now() })
+        Ok(Self { queue: Arc::new(queue), tasks: Mutex::default(), process: Process::current() })
     }
 
     /// A descriptor that is readable whenever a [`turn`](Self::turn) is due.
@@ -126,7 +126,7 @@ impl<T: 'static> Driver<T> {
 
     /// Whether this driver was made before a fork. It then does nothing, and the child needs a new one.
     pub fn forked(&self) -> bool {
-        self.birth.forked()
+        self.process.forked()
     }
 
     pub(super) fn reactor(&self) -> &Arc<Reactor> {
@@ -182,7 +182,7 @@ impl<T: 'static> Driver<T> {
 
 impl<T> Drop for Driver<T> {
     fn drop(&mut self) {
-        if self.birth.forked() {
+        if self.process.forked() {
             // The futures and sockets are the parent's, and undoing them here would undo them there.
             mem::forget((self.queue.clone(), mem::take(&mut self.tasks)));
             return;

@@ -19,6 +19,8 @@ use super::{Failure, socket::Socket};
 use crate::base::address::Address;
 
 const CHUNK: usize = 8192;
+/// Far above any reply that onelock asks for.
+const LONGEST_REPLY: usize = 16 << 20;
 
 pub(super) struct Link {
     pub socket: Socket,
@@ -37,8 +39,25 @@ impl Link {
         Failure::io(address, error, if refused { self.socket.first_reply_hint() } else { "" })
     }
 
-    /// Reads once, and says whether that is known to have emptied the socket.
+    /// Reads what has come, and says whether that is known to have emptied the socket.
+    ///
+    /// An unfinished reply is parsed again from its start, so a long one is read on until it has doubled.
     pub(super) fn read(&mut self) -> io::Result<bool> {
+        let before = self.unparsed.len();
+        if before > LONGEST_REPLY {
+            let limit = format!("a reply of more than {} MiB, which is the limit", LONGEST_REPLY >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
+        }
+        let mut emptied = self.read_chunk()?;
+        while !emptied && before > 8 * CHUNK && self.unparsed.len() <= LONGEST_REPLY.min(2 * before) {
+            // An error comes again at the next read, once what has come is parsed.
+            let Ok(more) = self.read_chunk() else { break };
+            emptied = more;
+        }
+        Ok(emptied)
+    }
+
+    fn read_chunk(&mut self) -> io::Result<bool> {
         let count = self.socket.read(&mut self.chunk)?;
         if count == 0 {
             return Err(io::Error::other("the server closed it"));

@@ -16,6 +16,7 @@ mod on_tokio;
 mod pipeline;
 mod reactor;
 mod socket;
+mod tcp;
 mod tls;
 
 pub(crate) use background::{Background, Timer};
@@ -25,8 +26,8 @@ pub(crate) use connection::{Connection, Observer, Role};
 pub(crate) use dial::{Dialer, NOT_TLS};
 pub use driver::Driver;
 pub(crate) use driver::silence_hosts;
-pub(crate) use failure::{Failure, Trouble};
+pub(crate) use failure::{Code, Failure, FailureKind};
 #[cfg(all(feature = "tokio", unix))]
 pub(crate) use on_tokio::Runtimes;
-pub(crate) use pipeline::{Joined, Request, Script};
+pub(crate) use pipeline::{Acks, Joined, Reply, Request, Script};
 pub(crate) use reactor::Reactor;

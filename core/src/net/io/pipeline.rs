@@ -66,6 +66,13 @@ impl<const N: usize> ToRedisArgs for Joined<'_, N> {
     }
 }
 
+/// The WAIT that a request needs behind it. The default is none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Acks {
+    pub replicas: u32,
+    pub within: Duration,
+}
+
 pub(crate) struct Reply {
     pub value: Value,
     /// The reply to the WAIT behind the request, if it asked for replicas.
@@ -110,9 +117,10 @@ pub(super) struct Pipeline {
     expected: VecDeque<Expected>,
     /// Replies that are handed out only with the reply to the next WAIT.
     unacknowledged: Vec<(Arc<Slot>, Value)>,
-    /// The most replicas that any request since the last WAIT has asked for.
-    replicas_owed: u32,
-    waits: usize,
+    /// The most that any request since the last WAIT has asked for.
+    owed: Acks,
+    /// The timeouts of the WAITs in flight.
+    waits: VecDeque<Duration>,
     /// The scripts that were sent in full here, so that the first call of each needs no second round trip.
     scripts: Vec<&'static Script>,
 }
@@ -122,12 +130,13 @@ impl Pipeline {
         self.expected.is_empty()
     }
 
-    pub(super) fn is_waiting(&self) -> bool {
-        self.waits > 0
+    /// How long Redis may rightly be silent, because of a WAIT.
+    pub(super) fn blocked_for(&self) -> Duration {
+        self.waits.front().copied().unwrap_or_default()
     }
 
     /// `asking` follows a Cluster's ASK redirect.
-    pub(super) fn push(&mut self, request: &Request, replicas: u32, asking: bool) -> Arc<Slot> {
+    pub(super) fn push(&mut self, request: &Request, acks: Acks, asking: bool) -> Arc<Slot> {
         if asking {
             cmd("ASKING").write_packed_command(&mut self.unsent);
             self.expected.push_back(Expected::Ignored);
@@ -146,19 +155,19 @@ impl Pipeline {
             }
             _ => request.command.write_packed_command(&mut self.unsent),
         }
-        self.replicas_owed = self.replicas_owed.max(replicas);
+        self.owed = Acks { replicas: self.owed.replicas.max(acks.replicas), within: self.owed.within.max(acks.within) };
         let slot = Arc::<Slot>::default();
-        self.expected.push_back(Expected::Reply { slot: slot.clone(), replicated: replicas > 0 });
+        self.expected.push_back(Expected::Reply { slot: slot.clone(), replicated: acks.replicas > 0 });
         slot
     }
 
     /// Ends a batch with its WAIT, if one is owed and there is room for it.
-    pub(super) fn seal(&mut self, wait_slice: Duration) {
-        if self.replicas_owed > 0 && self.waits < MOST_WAITS {
-            cmd("WAIT").arg(self.replicas_owed).arg(millis(wait_slice)).write_packed_command(&mut self.unsent);
+    pub(super) fn seal(&mut self) {
+        if self.owed.replicas > 0 && self.waits.len() < MOST_WAITS {
+            let Acks { replicas, within } = std::mem::take(&mut self.owed);
+            cmd("WAIT").arg(replicas).arg(millis(within)).write_packed_command(&mut self.unsent);
             self.expected.push_back(Expected::Wait);
-            self.replicas_owed = 0;
-            self.waits += 1;
+            self.waits.push_back(within);
         }
     }
 
@@ -173,7 +182,7 @@ impl Pipeline {
             Some(Expected::Reply { slot, replicated: true }) => self.unacknowledged.push((slot, value)),
             Some(Expected::Reply { slot, .. }) => wakers.extend(slot.fill(Ok(Reply { value, acknowledged: None }))),
             Some(Expected::Wait) => {
-                self.waits -= 1;
+                self.waits.pop_front();
                 for (slot, reply) in self.unacknowledged.drain(..) {
                     wakers.extend(slot.fill(Ok(Reply { value: reply, acknowledged: Some(value.clone()) })));
                 }

@@ -2,14 +2,15 @@
 
 use std::{
     io::{self, Read, Write},
-    net::{Shutdown, ToSocketAddrs},
+    net::Shutdown,
     time::Duration,
 };
 
 use mio::event::Source;
 use rustls::ClientConnection;
-use socket2::{SockRef, TcpKeepalive};
+use socket2::SockRef;
 
+use super::tcp;
 use crate::base::address::Address;
 
 /// It blocks, within a time limit, until [`stop_blocking`](Self::stop_blocking).
@@ -40,7 +41,7 @@ macro_rules! on_wire {
 impl Socket {
     pub(super) fn connect(address: &Address, limit: Duration) -> io::Result<Self> {
         let wire = match address {
-            Address::Tcp { host, port } => Wire::Tcp(mio::net::TcpStream::from_std(connect_tcp(host, *port, limit)?)),
+            Address::Tcp { host, port } => Wire::Tcp(mio::net::TcpStream::from_std(tcp::connect(host, *port, limit)?)),
             #[cfg(unix)]
             Address::Unix(path) => {
                 Wire::Unix(mio::net::UnixStream::from_std(std::os::unix::net::UnixStream::connect(&**path)?))
@@ -89,23 +90,6 @@ impl Socket {
     pub(super) fn shut_down(&self) {
         let _ = self.wire.options().shutdown(Shutdown::Both);
     }
-}
-
-fn connect_tcp(host: &str, port: u16, limit: Duration) -> io::Result<std::net::TcpStream> {
-    let mut failure = io::ErrorKind::AddrNotAvailable.into();
-    for address in (host, port).to_socket_addrs()? {
-        match std::net::TcpStream::connect_timeout(&address, limit) {
-            Ok(stream) => {
-                stream.set_nodelay(true)?;
-                // A subscriber never writes, so only keepalive finds out that its peer has vanished.
-                let pause = Duration::from_secs(15);
-                SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(pause).with_interval(pause))?;
-                return Ok(stream);
-            }
-            Err(error) => failure = error,
-        }
-    }
-    Err(failure)
 }
 
 impl Wire {

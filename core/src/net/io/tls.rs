@@ -7,7 +7,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
 };
 
-use super::{Failure, Trouble};
+use super::{Failure, FailureKind};
 use crate::base::{Pem, config::Config, sync::Mutex};
 
 #[derive(Default)]
@@ -62,5 +62,5 @@ fn read<T: PemObject>(what: &str, pem: &Pem) -> Result<Vec<T>, Failure> {
 }
 
 fn unusable(what: &str, cause: impl fmt::Display) -> Failure {
-    Failure::new(Trouble::Invalid, format_args!("{what} cannot be used: {cause}"))
+    Failure::new(FailureKind::Invalid, format_args!("{what} cannot be used: {cause}"))
 }

@@ -6,13 +6,13 @@ use futures_util::future::{join_all, select_ok};
 use redis::{Value, cmd, from_redis_value, from_redis_value_ref};
 
 use super::{
-    Layout, is_denial,
-    replicas::{ASIDE, Candidate, info},
+    Layout,
+    replicas::{ASIDE, Candidate, Roster, info},
 };
 use crate::{
     base::address::Address,
     net::{
-        io::{Failure, Role, Trouble},
+        io::{Code, Failure, FailureKind, Role},
         pool::Pool,
     },
 };
@@ -34,7 +34,7 @@ pub(super) async fn discover(pool: &Pool, mut members: Vec<Address>) -> Result<L
                 Some(layout) => Ok(layout),
                 None if seeds.len() == 1 => Ok(Layout::single(address.clone())),
                 None => Err(Failure::new(
-                    Trouble::Invalid,
+                    FailureKind::Invalid,
                     format_args!("the URL lists several hosts, but {address} is no Cluster node; for Sentinel use redis+sentinel://"),
                 )),
             }
@@ -45,23 +45,23 @@ pub(super) async fn discover(pool: &Pool, mut members: Vec<Address>) -> Result<L
 
 /// The layout as `address` sees it, or `None` if it is a single server.
 async fn slots(pool: &Pool, address: &Address, known_cluster: bool) -> Result<Option<Layout>, Failure> {
-    let patience = pool.config.patience();
+    let silence = pool.config.silence_limit();
     let mut certain = known_cluster;
     if !certain {
-        match info(pool, address, "default", patience).await {
+        match info(pool, address, "default", silence).await {
             Ok(info) if info.get("cluster_enabled") == Some(1) => certain = true,
             Ok(info) if info.contains_key(&"sentinel_masters") => {
                 let advice =
                     format_args!("{address} is a Sentinel; use redis+sentinel://{address}/ and the primary's name");
-                return Err(Failure::new(Trouble::Invalid, advice));
+                return Err(Failure::new(FailureKind::Invalid, advice));
             }
             Ok(_) => return Ok(None),
-            Err(failure) if is_denial(&failure) => certain = pool.config.location.seeds.len() > 1,
+            Err(failure) if failure.is_denial() => certain = pool.config.location.seeds.len() > 1,
             Err(failure) => return Err(failure),
         }
     }
-    let reply = match pool.ask(Role::Probe, address, cmd("CLUSTER").arg("SLOTS"), patience).await {
-        Err(failure) if is_denial(&failure) && !certain => return Ok(None),
+    let reply = match pool.ask(Role::Probe, address, &cmd("CLUSTER").arg("SLOTS").into(), silence).await {
+        Err(failure) if failure.is_denial() && !certain => return Ok(None),
         reply => reply.map_err(advise)?,
     };
     let mut layout = Layout { ranges: Vec::new(), members: vec![address.clone()] };
@@ -115,23 +115,22 @@ impl Row {
     }
 }
 
-async fn rows(pool: &Pool, node: &Address, patience: Duration) -> Result<Vec<Row>, Failure> {
-    let nodes = pool.ask(Role::Probe, node, cmd("CLUSTER").arg("NODES"), patience).await;
+async fn rows(pool: &Pool, node: &Address, silence: Duration) -> Result<Vec<Row>, Failure> {
+    let nodes = pool.ask(Role::Probe, node, &cmd("CLUSTER").arg("NODES").into(), silence).await;
     Ok(from_redis_value::<String>(nodes.map_err(advise)?)?.lines().filter_map(|line| Row::read(line, node)).collect())
 }
 
-/// The replicas of `primary` that the Cluster could promote. Its own word that one is out of reach is not enough,
+/// The replicas of `primary` and which of them the Cluster could promote. Its own word that one is out of reach is not enough,
 /// because that is how a primary that is itself cut off sees all the others. It takes most of the `voters`, which are
 /// the primaries: a replica that they cannot reach cannot be elected.
-pub(super) async fn candidates(
-    pool: &Pool,
-    primary: &Address,
-    voters: Vec<Address>,
-) -> Result<Vec<Candidate>, Failure> {
-    let mut replicas = rows(pool, primary, pool.config.patience()).await?;
+pub(super) async fn roster(pool: &Pool, primary: &Address, voters: Vec<Address>) -> Result<Roster, Failure> {
+    let mut replicas = rows(pool, primary, pool.config.silence_limit()).await?;
     let own = replicas.iter().find(|row| row.flagged(&["myself"])).ok_or_else(|| Failure::garbled("CLUSTER NODES"))?;
     let own = own.id.clone();
-    replicas.retain(|row| row.primary == own && !row.flagged(&["fail", "nofailover", "noaddr"]));
+    replicas.retain(|row| row.primary == own);
+    let barred = replicas.iter().filter(|row| row.flagged(&["nofailover"]));
+    let barred = barred.map(|row| (row.address.clone(), row.flagged(&["fail", "noaddr"]))).collect();
+    replicas.retain(|row| !row.flagged(&["fail", "nofailover", "noaddr"]));
 
     let asked = if replicas.iter().all(|row| row.connected) { &[] } else { &voters[..] };
     let views = join_all(asked.iter().map(|voter| rows(pool, voter, ASIDE))).await;
@@ -139,12 +138,12 @@ pub(super) async fn candidates(
         let unreached = views.iter().flatten().flatten().filter(|row| row.id == replica.id && !row.connected).count();
         Candidate { address: replica.address, presumed: unreached * 2 <= voters.len() }
     };
-    Ok(replicas.into_iter().map(candidate).collect())
+    Ok(Roster { candidates: replicas.into_iter().map(candidate).collect(), barred, chosen: None })
 }
 
 fn advise(failure: Failure) -> Failure {
-    if !failure.message.contains("NOPERM") {
-        return failure;
+    match failure.code {
+        Some(Code::NoCommand) => failure.advising("allow +cluster|slots and +cluster|nodes"),
+        _ => failure,
     }
-    Failure::new(failure.trouble, format_args!("{}; allow +cluster|slots and +cluster|nodes", failure.message))
 }

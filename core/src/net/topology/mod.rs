@@ -4,33 +4,41 @@
 //! WAIT would cover, and cannot be driven from the caller's thread.
 
 mod cluster;
-mod flight;
+mod lookup;
+mod node;
 mod replicas;
 mod sentinel;
 
-use std::{mem, sync::Arc, time::Duration};
+use std::{
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+};
 
 use rustc_hash::FxHashMap;
 
-use self::{flight::Flight, sentinel::Sentinels};
+pub(crate) use self::node::Node;
+use self::{
+    lookup::Lookup,
+    replicas::{Census, Roster},
+    sentinel::Sentinels,
+};
 use crate::{
     base::{address::Address, clock::Moment, sync::Mutex},
     net::{
-        io::{Failure, Trouble},
+        io::{Acks, Failure},
         pool::Pool,
     },
 };
 
-/// A view of the replicas this old is refreshed in the background, by the next call that uses it.
-const AGING: Duration = Duration::from_secs(1);
-/// One this old is refreshed before it is used. So an idle client asks nothing.
-const STALE: Duration = Duration::from_secs(3);
-
 pub(crate) struct Topology {
     pool: Arc<Pool>,
     state: Mutex<State>,
-    discovery: Arc<Flight>,
+    discovery: Arc<Lookup>,
     sentinels: Option<Sentinels>,
+    epoch: AtomicU64,
 }
 
 #[derive(Default)]
@@ -40,14 +48,6 @@ struct State {
     nodes: FxHashMap<Address, Arc<Node>>,
     /// For a Cluster, every node that can be asked, replicas included.
     members: Vec<Address>,
-}
-
-/// A primary.
-pub(crate) struct Node {
-    pub address: Address,
-    /// How many replicas must acknowledge, and when that was found.
-    view: Mutex<Option<(u32, Moment)>>,
-    survey: Arc<Flight>,
 }
 
 /// What a discovery found.
@@ -66,7 +66,7 @@ impl Layout {
 impl Topology {
     pub(crate) fn new(pool: Arc<Pool>) -> Arc<Self> {
         let sentinels = pool.config.location.service.clone().map(|service| Sentinels::new(service, &pool));
-        Arc::new(Self { pool, state: Mutex::default(), discovery: Arc::default(), sentinels })
+        Arc::new(Self { pool, state: Mutex::default(), discovery: Arc::default(), sentinels, epoch: AtomicU64::new(0) })
     }
 
     /// The primary for `slot` as last seen.
@@ -107,6 +107,16 @@ impl Topology {
         self.sentinels.is_some() || self.is_cluster()
     }
 
+    /// A number that changes whenever a primary may have been replaced or restarted.
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch.load(SeqCst)
+    }
+
+    /// A connection has broken, so the server at its address may be another by now.
+    pub(crate) fn end_epoch(&self) {
+        self.epoch.fetch_add(1, SeqCst);
+    }
+
     /// Something failed or is slow, which may mean that another server has taken over.
     pub(crate) fn suspect(self: &Arc<Self>) {
         if self.fails_over() {
@@ -115,76 +125,98 @@ impl Topology {
     }
 
     pub(crate) fn node(&self, address: Address) -> Arc<Node> {
-        self.state.lock().node(address)
+        self.state.lock().node(address, self.pool.config.replicas != Some(0))
     }
 
     /// A MOVED reply: the whole layout is read again, and the caller goes to `address` meanwhile.
     pub(crate) fn moved(self: &Arc<Self>, address: Address) -> Arc<Node> {
+        self.end_epoch();
         self.start_discovery();
         self.node(address)
     }
 
     /// How many replicas of `node` must acknowledge a grant, if that is known without asking.
     pub(crate) fn replicas_now(self: &Arc<Self>, node: &Arc<Node>) -> Option<u32> {
-        let fixed = self.pool.config.replicas;
-        if fixed.is_some() && self.sentinels.is_none() {
-            return fixed;
+        if self.pool.config.replicas == Some(0) && self.sentinels.is_none() {
+            return Some(0);
         }
-        let view = node.view.lock().map(|(replicas, at)| (replicas, Moment::now() - at));
-        if view.is_none_or(|(_, age)| age >= AGING) {
+        let (replicas, is_aging) = node.replicas_at(Moment::now());
+        if is_aging {
             self.start_survey(node);
         }
-        view.filter(|&(_, age)| age < STALE).map(|(replicas, _)| replicas)
+        replicas
     }
 
-    pub(crate) async fn replicas(self: &Arc<Self>, node: &Arc<Node>) -> Result<u32, Failure> {
+    /// The WAIT that a grant on `node` needs.
+    pub(crate) async fn acks(self: &Arc<Self>, node: &Arc<Node>) -> Result<Acks, Failure> {
         loop {
             match self.replicas_now(node) {
-                Some(replicas) => return Ok(replicas),
+                Some(0) => return Ok(Acks::default()),
+                Some(replicas) => {
+                    return Ok(Acks { replicas, within: node.wait().max(self.pool.config.shortest_wait()) });
+                }
                 None => node.survey.outcome().await?,
             }
         }
     }
 
-    /// Looks at the replicas of `node` again, after too few acknowledged.
-    pub(crate) async fn survey(self: &Arc<Self>, node: &Arc<Node>) -> Result<(), Failure> {
+    /// Fails while the Sentinels are replacing `node`, or have.
+    pub(crate) async fn confirm(self: &Arc<Self>, node: &Arc<Node>) -> Result<(), Failure> {
+        if self.sentinels.is_none() || node.was_confirmed_lately(Moment::now()) {
+            return Ok(());
+        }
         self.start_survey(node);
-        node.survey.outcome().await
+        node.survey.outcome().await.err().filter(Failure::passes).map_or(Ok(()), Err)
+    }
+
+    /// Too few replicas acknowledged in time. Either one has gone, or they are slow and the next WAIT gets longer.
+    pub(crate) async fn fell_short(self: &Arc<Self>, node: &Arc<Node>, asked: Acks) {
+        self.start_survey(node);
+        if node.survey.outcome().await.is_ok() && node.current_replicas() >= asked.replicas {
+            node.set_wait((asked.within * 2).min(self.pool.config.longest_wait()).max(node.wait()));
+        }
+    }
+
+    /// The replicas acknowledged a request that was `sent`. If they are quick again, so is the next WAIT.
+    pub(crate) fn acknowledged(&self, node: &Node, asked: Acks, sent: Moment) {
+        let shortest = self.pool.config.shortest_wait();
+        if asked.within > shortest && Moment::now() < sent + shortest / 2 {
+            node.set_wait(shortest);
+        }
     }
 
     fn start_survey(self: &Arc<Self>, node: &Arc<Node>) {
         node.survey.start(&self.pool.background, || {
             let (topology, node) = (self.clone(), node.clone());
             async move {
-                let replicas = topology.count_replicas(&node.address).await;
+                let census = topology.count_replicas(&node.address).await;
                 // After a failed look the next grant waits for a good one: this may no longer be the primary.
-                *node.view.lock() = replicas.as_ref().ok().map(|&replicas| (replicas, Moment::now()));
-                replicas.map(drop)
+                node.record(census.as_ref().ok().copied(), Moment::now());
+                census.map(drop)
             }
         });
     }
 
-    async fn count_replicas(self: &Arc<Self>, primary: &Address) -> Result<u32, Failure> {
-        let mut reported = Vec::new();
+    async fn count_replicas(self: &Arc<Self>, primary: &Address) -> Result<Census, Failure> {
+        let (pool, fewest) = (&self.pool, self.pool.config.replicas);
+        // The primary is asked first. If it lacks a replica because that one was promoted, the Sentinels then know.
+        let listing = if fewest == Some(0) { None } else { Some(replicas::list(pool, primary).await) };
+        let mut roster = Roster::default();
         if let Some(sentinels) = &self.sentinels {
-            let report = sentinels.ask(&self.pool).await?;
+            let report = sentinels.ask(pool).await?;
             if report.primary != *primary {
                 self.adopt(Layout::single(report.primary));
                 return Err(Failure::passing(format_args!("the Sentinels no longer name {primary} as the primary")));
             }
-            reported = report.candidates;
+            roster = report.roster;
         }
-        let candidates = async {
-            if !self.is_cluster() {
-                return Ok(reported);
-            }
+        let Some(listing) = listing.transpose()? else { return Ok(Census::default()) };
+        if self.is_cluster() {
             let voters = self.state.lock().nodes.keys().cloned().collect();
-            cluster::candidates(&self.pool, primary, voters).await
-        };
-        match self.pool.config.replicas {
-            Some(fixed) => Ok(fixed),
-            None => replicas::needed(&self.pool, primary, candidates).await,
+            roster = cluster::roster(pool, primary, voters).await?;
         }
+        let census = replicas::count(pool, primary, &listing, &roster).await?;
+        Ok(Census { needed: census.needed.max(fewest.unwrap_or_default()), ..census })
     }
 
     async fn discover(self: &Arc<Self>) -> Result<(), Failure> {
@@ -208,9 +240,11 @@ impl Topology {
     }
 
     fn adopt(&self, mut layout: Layout) {
+        let fails_over = self.sentinels.is_some() || !layout.members.is_empty();
+        let may_have_replicas = fails_over && self.pool.config.replicas != Some(0);
         layout.ranges.sort_by_key(|range| range.0);
         let mut state = self.state.lock();
-        let (kept, deposed) = mem::take(&mut state.nodes)
+        let (kept, deposed): (_, FxHashMap<_, _>) = mem::take(&mut state.nodes)
             .into_iter()
             .partition(|(address, _)| layout.ranges.iter().any(|range| range.2 == *address));
         *state = State { ranges: Vec::new(), nodes: kept, members: layout.members };
@@ -218,26 +252,19 @@ impl Topology {
             if first > state.ranges.last().map_or(0, |range| range.0 + 1) {
                 state.ranges.push((first - 1, None));
             }
-            let node = state.node(address);
+            let node = state.node(address, may_have_replicas);
             state.ranges.push((last, Some(node)));
+        }
+        if !deposed.is_empty() {
+            self.end_epoch();
         }
         drop(state);
         deposed.keys().for_each(|address| self.pool.abandon(address));
     }
 }
 
-/// Whether a server turned down the one command, which leaves other ways open, and not the login or the connection.
-fn is_denial(failure: &Failure) -> bool {
-    let says = |words: &str| failure.message.contains(words);
-    failure.trouble == Trouble::Refused
-        && says(" refused: ")
-        && !["NOAUTH", "DB index", "SELECT", "'select'"].into_iter().any(says)
-}
-
 impl State {
-    fn node(&mut self, address: Address) -> Arc<Node> {
-        let make =
-            |address: &Address| Node { address: address.clone(), view: Mutex::default(), survey: Arc::default() };
-        self.nodes.entry(address).or_insert_with_key(|address| make(address).into()).clone()
+    fn node(&mut self, address: Address, may_have_replicas: bool) -> Arc<Node> {
+        self.nodes.entry(address).or_insert_with_key(|address| Node::new(address.clone(), may_have_replicas)).clone()
     }
 }

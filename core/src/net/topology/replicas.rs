@@ -1,16 +1,17 @@
-//! The default rule: wait for every replica that INFO shows current, and for at least one while there is a replica
-//! that could be promoted. INFO alone cannot tell a dead replica from a live one that is cut off.
+//! How many replicas must acknowledge a grant.
+//!
+//! WAIT counts replicas and does not name them. So a grant waits for all that INFO shows current, and for one more if
+//! none of those could be promoted while another could. It waits for good once a replica is taking over.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use redis::{InfoDict, cmd, from_redis_value};
 
-use super::is_denial;
 use crate::{
     base::{address::Address, clock::millis},
     net::{
-        io::{Failure, Role, Trouble},
+        io::{Failure, Request, Role},
         pool::Pool,
     },
 };
@@ -28,47 +29,92 @@ pub(super) struct Candidate {
     pub presumed: bool,
 }
 
+/// The replicas of one primary as the Sentinels or the Cluster know them.
+#[derive(Clone, Default)]
+pub(super) struct Roster {
+    pub candidates: Vec<Candidate>,
+    /// Those that are set never to be promoted, each with whether it is reported down.
+    pub barred: Vec<(Address, bool)>,
+    /// The one that a Sentinel has picked in a failover that is under way.
+    pub chosen: Option<Address>,
+}
+
 /// The replicas as their primary lists them.
 #[derive(Default)]
-struct Listing {
+pub(super) struct Listing {
     current: u32,
+    /// Of those that are current, unless INFO is denied.
+    addresses: Vec<Address>,
     syncing: Vec<Address>,
+    replication_id: Option<String>,
 }
 
-/// `candidates` is awaited only when no replica is current.
-pub(super) async fn needed(
-    pool: &Pool,
-    primary: &Address,
-    candidates: impl Future<Output = Result<Vec<Candidate>, Failure>>,
-) -> Result<u32, Failure> {
-    let listing = match info(pool, primary, "replication", pool.config.patience()).await {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Census {
+    /// How many must acknowledge a grant.
+    pub needed: u32,
+    pub current: u32,
+    /// Whether one more is alive, and so may be current at any moment.
+    pub one_is_joining: bool,
+}
+
+pub(super) async fn list(pool: &Pool, primary: &Address) -> Result<Listing, Failure> {
+    match info(pool, primary, "replication", pool.config.silence_limit()).await {
         Ok(info) if is_replica(&info) => {
             pool.abandon(primary);
-            return Err(Failure::new(Trouble::ReadOnly, format_args!("Redis at {primary} is a read-only replica")));
+            Err(Failure::read_only(primary))
         }
-        Ok(info) => Listing::read(&info, primary),
-        Err(failure) if is_denial(&failure) => {
-            Listing { current: count_by_waiting(pool, primary).await?, ..Listing::default() }
+        Ok(info) => Ok(Listing::read(&info, primary)),
+        Err(failure) if failure.is_denial() => {
+            Ok(Listing { current: count_by_waiting(pool, primary).await?, ..Listing::default() })
         }
-        Err(failure) => return Err(failure),
-    };
-    if listing.current > 0 {
-        return Ok(listing.current);
+        Err(failure) => Err(failure),
     }
-    let verdicts = candidates.await?.into_iter().map(|candidate| {
-        let syncing = listing.syncing.contains(&candidate.address);
-        async move { counts(info(pool, &candidate.address, "default", ASIDE).await.ok(), syncing, candidate.presumed) }
-    });
-    Ok(join_all(verdicts).await.contains(&true).into())
 }
 
-pub(super) async fn info(
+/// Asks the candidates that the primary lacks, since INFO cannot tell a dead replica from one that is cut off or promoted.
+pub(super) async fn count(
     pool: &Pool,
-    server: &Address,
-    section: &str,
-    patience: Duration,
-) -> Result<InfoDict, Failure> {
-    Ok(from_redis_value(pool.ask(Role::Probe, server, cmd("INFO").arg(section), patience).await?)?)
+    primary: &Address,
+    listing: &Listing,
+    roster: &Roster,
+) -> Result<Census, Failure> {
+    // The primary may know a replica under another address than the others do.
+    let all_are_there = listing.current as usize >= roster.candidates.len() + roster.barred.len();
+    let missing = roster.candidates.iter().filter(|candidate| !all_are_there && !listing.has(&candidate.address));
+    let asks = missing
+        .map(|candidate| async move { (candidate, info(pool, &candidate.address, "default", ASIDE).await.ok()) });
+    judge(listing, roster, &join_all(asks).await).map_err(|successor| {
+        Failure::passing(format_args!("the replica at {successor} is taking over from Redis at {primary}"))
+    })
+}
+
+/// `missing` has each candidate's own INFO, if it answered. The error is a replica that is taking over.
+fn judge(listing: &Listing, roster: &Roster, missing: &[(&Candidate, Option<InfoDict>)]) -> Result<Census, Address> {
+    // A promotion keeps the old primary's replication id as the second one. A demoted primary does not have ours.
+    let has_left =
+        |own: &InfoDict| listing.replication_id.is_some() && own.get("master_replid2") == listing.replication_id;
+    let promoted = missing.iter().find(|(_, own)| own.as_ref().is_some_and(|own| !is_replica(own) && has_left(own)));
+    let chosen = roster.chosen.as_ref().filter(|chosen| !listing.has(chosen));
+    if let Some(successor) = chosen.or(promoted.map(|(candidate, _)| &candidate.address)) {
+        return Err(successor.clone());
+    }
+    let barred = roster.barred.iter().filter(|(address, is_down)| !is_down || listing.has(address)).count();
+    let has_successor =
+        listing.current as usize > barred || roster.candidates.iter().any(|candidate| listing.has(&candidate.address));
+    let lacks_one = |(candidate, own): &(&Candidate, Option<InfoDict>)| {
+        counts(own.as_ref(), listing.syncing.contains(&candidate.address), candidate.presumed)
+    };
+    let is_alive = !listing.syncing.is_empty() || missing.iter().any(|(_, own)| own.is_some());
+    Ok(Census {
+        needed: listing.current + u32::from(!has_successor && missing.iter().any(lacks_one)),
+        current: listing.current,
+        one_is_joining: listing.current > 0 && !roster.candidates.is_empty() && is_alive,
+    })
+}
+
+pub(super) async fn info(pool: &Pool, server: &Address, section: &str, silence: Duration) -> Result<InfoDict, Failure> {
+    Ok(from_redis_value(pool.ask(Role::Probe, server, &cmd("INFO").arg(section).into(), silence).await?)?)
 }
 
 fn is_replica(info: &InfoDict) -> bool {
@@ -76,17 +122,23 @@ fn is_replica(info: &InfoDict) -> bool {
 }
 
 impl Listing {
+    fn has(&self, replica: &Address) -> bool {
+        self.addresses.contains(replica)
+    }
+
     fn read(info: &InfoDict, primary: &Address) -> Self {
         let written = info.get::<u64>("master_repl_offset").is_some_and(|offset| offset > 0);
-        let mut listing = Self::default();
+        let mut listing = Self { replication_id: info.get("master_replid"), ..Self::default() };
         for line in (0..).map_while(|index| info.get::<String>(&format!("slave{index}"))) {
             let field = |name: &str| line.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+            let address = field("ip").zip(field("port").and_then(|port| port.parse().ok()));
+            let address = address.map(|(host, port)| Address::reported(host, port, primary));
             // A replica that is loading its snapshot shows as online, but has acknowledged nothing.
             if field("state") != Some("online") || (written && field("offset") == Some("0")) {
-                let address = field("ip").zip(field("port").and_then(|port| port.parse().ok()));
-                listing.syncing.extend(address.map(|(host, port)| Address::reported(host, port, primary)));
+                listing.syncing.extend(address);
             } else if matches!(field("lag"), Some("0" | "1")) {
                 listing.current += 1;
+                listing.addresses.extend(address);
             }
         }
         listing
@@ -95,12 +147,12 @@ impl Listing {
 
 /// Whether a grant must wait for a candidate, given its `own` INFO if it answered. One that has yet to sync cannot
 /// acknowledge for a long time, and lacks the earlier grants anyway.
-fn counts(own: Option<InfoDict>, listed_as_syncing: bool, presumed: bool) -> bool {
+fn counts(own: Option<&InfoDict>, listed_as_syncing: bool, presumed: bool) -> bool {
     // A Cluster replica that has restarted calls itself a primary until it has loaded its data.
-    if own.as_ref().is_some_and(|own| own.get("loading") == Some(1)) {
+    if own.is_some_and(|own| own.get("loading") == Some(1)) {
         return false;
     }
-    let Some(own) = own.filter(is_replica) else { return presumed && !listed_as_syncing };
+    let Some(own) = own.filter(|own| is_replica(own)) else { return presumed && !listed_as_syncing };
     // Only the primary is believed about a sync: a replica that is cut off in the middle of one goes on reporting it.
     own.get::<i64>("master_link_down_since_seconds")
         .is_none_or(|down| (0..NEVER_UP_SECONDS).contains(&down) && !listed_as_syncing)
@@ -109,12 +161,11 @@ fn counts(own: Option<InfoDict>, listed_as_syncing: bool, presumed: bool) -> boo
 /// Where INFO is denied: a WAIT that cannot be met answers, at its timeout, with the replicas that are current.
 async fn count_by_waiting(pool: &Pool, primary: &Address) -> Result<u32, Failure> {
     let mut wait = cmd("WAIT");
-    wait.arg(i32::MAX).arg(millis(pool.config.wait_slice() / 4));
-    match pool.ask(Role::Probe, primary, &mut wait, pool.config.patience()).await {
+    wait.arg(i32::MAX).arg(millis(pool.config.shortest_wait() / 4));
+    match pool.ask(Role::Probe, primary, &Request::from(&mut wait), pool.config.silence_limit()).await {
         Ok(count) => Ok(from_redis_value(count)?),
-        Err(failure) if is_denial(&failure) => {
-            let advice = "allow +info and +wait so that grants reach replicas, or set replicas=0";
-            Err(Failure::new(Trouble::Refused, format_args!("{}; {advice}", failure.message)))
+        Err(failure) if failure.is_denial() => {
+            Err(failure.advising("allow +info and +wait so that grants reach replicas, or set replicas=0"))
         }
         Err(failure) => Err(failure),
     }
@@ -138,6 +189,34 @@ master_repl_offset:90",
         assert_eq!((listing.current, syncing.join(" ").as_str()), (1, "a:3 a:4"));
     }
 
+    /// The primary lists replica 1 alone, and replica 2 says `own`.
+    fn needed(one_is_barred: bool, own: Option<&str>, chosen: Option<u16>) -> Option<u32> {
+        let at = |port| Address::Tcp { host: "a".into(), port };
+        let info = InfoDict::new("master_replid:ours\nslave0:ip=a,port=1,state=online,offset=9,lag=0");
+        let candidates = [2, 1].map(|port| Candidate { address: at(port), presumed: true });
+        let roster = Roster {
+            candidates: candidates[..2 - usize::from(one_is_barred)].into(),
+            barred: one_is_barred.then(|| (at(1), false)).into_iter().collect(),
+            chosen: chosen.map(at),
+        };
+        let census = judge(&Listing::read(&info, &at(0)), &roster, &[(&candidates[0], own.map(InfoDict::new))]);
+        census.ok().map(|census| census.needed)
+    }
+
+    #[test]
+    fn no_acknowledgement_counts_once_a_replica_is_taking_over() {
+        assert_eq!(needed(false, Some("role:master\nmaster_replid2:ours"), None), None);
+        assert_eq!(needed(false, None, Some(2)), None);
+        assert_eq!(needed(false, Some("role:master\nmaster_replid2:older"), None), Some(1));
+        assert_eq!(needed(false, None, Some(1)), Some(1));
+    }
+
+    #[test]
+    fn a_replica_that_cannot_be_promoted_does_not_stand_in_for_one_that_can() {
+        assert_eq!(needed(true, None, None), Some(2));
+        assert_eq!(needed(false, None, None), Some(1));
+    }
+
     #[test]
     fn a_candidates_own_word_comes_before_what_is_presumed() {
         const CUT: &str = "role:slave\nmaster_link_down_since_seconds:3";
@@ -155,7 +234,11 @@ master_repl_offset:90",
             (Some("role:slave\nmaster_link_down_since_seconds:-1"), false, true, false),
             (Some("role:slave\nmaster_link_down_since_seconds:1790000000"), false, true, false),
         ] {
-            assert_eq!(counts(own.map(InfoDict::new), syncing, presumed), expected, "{own:?} {syncing} {presumed}");
+            assert_eq!(
+                counts(own.map(InfoDict::new).as_ref(), syncing, presumed),
+                expected,
+                "{own:?} {syncing} {presumed}"
+            );
         }
     }
 }

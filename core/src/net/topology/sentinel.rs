@@ -1,15 +1,15 @@
 //! Asks the Sentinels which server is the primary, and whether they could promote a replica.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, future::try_join4, stream::FuturesUnordered};
+use futures_util::future::try_join4;
 use redis::{cmd, from_redis_value};
 
-use super::replicas::Candidate;
+use super::replicas::{Candidate, Roster};
 use crate::{
     base::{address::Address, clock::Moment, error::Quoted, sync::Mutex},
     net::{
-        io::{Failure, Role, Trouble},
+        io::{Code, Failure, FailureKind, Role},
         pool::Pool,
     },
 };
@@ -20,9 +20,13 @@ const STRAGGLERS: Duration = Duration::from_millis(200);
 type Fields = HashMap<String, String>;
 
 pub(super) struct Sentinels {
-    service: String,
+    service: Service,
     known: Mutex<Known>,
 }
+
+/// The name under which the Sentinels know the primary.
+#[derive(Clone)]
+struct Service(Arc<str>);
 
 struct Known {
     addresses: Vec<Address>,
@@ -32,7 +36,7 @@ struct Known {
 #[derive(Clone)]
 pub(super) struct Report {
     pub primary: Address,
-    pub candidates: Vec<Candidate>,
+    pub roster: Roster,
     epoch: u64,
 }
 
@@ -40,24 +44,60 @@ pub(super) struct Report {
 struct Opinion {
     report: Report,
     sentinel: Address,
+    /// Those that are not barred from promotion, whatever their state.
     replicas: Vec<Address>,
     peers: Vec<Address>,
 }
 
 impl Sentinels {
     pub(super) fn new(service: String, pool: &Pool) -> Self {
-        Self { service, known: Mutex::new(Known { addresses: pool.config.location.seeds.clone(), last: None }) }
+        Self {
+            service: Service(service.into()),
+            known: Mutex::new(Known { addresses: pool.config.location.seeds.clone(), last: None }),
+        }
     }
 
     /// All are asked, since only the one that leads a failover knows of it at first. With none in reach the last report
     /// stands: if there was a replica to promote, grants still need it, and stop when it is promoted.
-    pub(super) async fn ask(&self, pool: &Pool) -> Result<Report, Failure> {
-        let addresses = self.known.lock().addresses.clone();
-        let mut asks: FuturesUnordered<_> = addresses.iter().map(|address| self.opinion(pool, address)).collect();
-        let (mut opinions, mut failure) = (Vec::new(), None);
-        let has_report = self.known.lock().last.is_some();
-        let mut limit = if has_report { Moment::now() + pool.config.patience() / 2 } else { Moment::NEVER };
-        while let Some(Some(answer)) = pool.background.until(limit, asks.next()).await {
+    pub(super) async fn ask(&self, pool: &Arc<Pool>) -> Result<Report, Failure> {
+        let (opinions, failure) = self.gather(pool).await;
+        let mut known = self.known.lock();
+        let newest = opinions.iter().max_by_key(|opinion| opinion.report.epoch);
+        if let Some(newest) = newest {
+            // The Sentinel that was asked and the peers that it names are all of them, each once.
+            known.addresses = [&newest.sentinel].into_iter().chain(&newest.peers).cloned().collect();
+        }
+        let most_answered = newest.is_some_and(|newest| opinions.len() * 2 > newest.peers.len() + 1);
+        if !most_answered {
+            // The others may have moved, and a seed's name then leads to them.
+            let seeds = pool.config.location.seeds.iter().filter(|seed| !known.addresses.contains(seed));
+            let seeds: Vec<_> = seeds.cloned().collect();
+            known.addresses.extend(seeds);
+        }
+        let is_news = |newest: &&Opinion| known.last.as_ref().is_none_or(|last| last.epoch <= newest.report.epoch);
+        if let Some(newest) = newest.filter(|newest| most_answered || is_news(newest)) {
+            known.last = Some(combine(newest, &opinions, most_answered));
+        }
+        known.last.clone().ok_or_else(|| failure.unwrap_or_else(|| Failure::passing("no Sentinel answered")))
+    }
+
+    /// The opinions that come in time, and the most telling failure.
+    async fn gather(&self, pool: &Arc<Pool>) -> (Vec<Opinion>, Option<Failure>) {
+        let (addresses, has_report) = {
+            let known = self.known.lock();
+            (known.addresses.clone(), known.last.is_some())
+        };
+        let silence = pool.config.silence_limit() / if has_report { 2 } else { 1 };
+        let (answer, answers) = async_channel::unbounded();
+        for sentinel in addresses {
+            // Each question runs to its end, even unheard, so that a connection which has gone silent is replaced.
+            let (service, shared, answer) = (self.service.clone(), pool.clone(), answer.clone());
+            pool.background
+                .spawn(async move { _ = answer.try_send(service.opinion(&shared, &sentinel, silence).await) });
+        }
+        drop(answer);
+        let (mut opinions, mut failure, mut limit) = (Vec::new(), None, Moment::NEVER);
+        while let Some(Ok(answer)) = pool.background.until(limit, answers.recv()).await {
             match answer {
                 Ok(opinion) => {
                     opinions.push(opinion);
@@ -66,44 +106,34 @@ impl Sentinels {
                 Err(cause) => failure = failure.filter(|first: &Failure| !first.passes()).or(Some(cause)),
             }
         }
-
-        let mut known = self.known.lock();
-        let newest = opinions.iter().max_by_key(|opinion| opinion.report.epoch);
-        let Some(newest) = newest.filter(|newest| {
-            known.last.as_ref().is_none_or(|last| last.epoch <= newest.report.epoch)
-                || opinions.len() * 2 > newest.peers.len() + 1
-        }) else {
-            return known
-                .last
-                .clone()
-                .ok_or_else(|| failure.unwrap_or_else(|| Failure::passing("no Sentinel answered")));
-        };
-        let agreeing = opinions.iter().filter(|opinion| opinion.report.primary == newest.report.primary);
-        let mut report = newest.report.clone();
-        report.candidates = agreeing.flat_map(|opinion| opinion.report.candidates.clone()).collect();
-        if opinions.len() * 2 <= newest.peers.len() + 1 {
-            // A minority may be cut off along with the primary, and see replicas as down that the others promote.
-            let all = newest.replicas.iter().map(|address| Candidate { address: address.clone(), presumed: true });
-            report.candidates = all.collect();
-        }
-        report.candidates.sort_by_cached_key(|candidate| (candidate.address.to_string(), !candidate.presumed));
-        report.candidates.dedup_by(|later, first| later.address == first.address);
-        // The Sentinel that was asked and the peers that it names are all of them, each once. Seeds stay as a way back.
-        let mut all = vec![newest.sentinel.clone()];
-        all.extend(newest.peers.iter().cloned());
-        if opinions.len() * 2 <= all.len() {
-            all.extend(
-                pool.config.location.seeds.iter().filter(|seed| !all.contains(seed)).cloned().collect::<Vec<_>>(),
-            );
-        }
-        *known = Known { addresses: all, last: Some(report.clone()) };
-        Ok(report)
+        (opinions, failure)
     }
+}
 
-    async fn opinion(&self, pool: &Pool, sentinel: &Address) -> Result<Opinion, Failure> {
+/// The `newest` opinion, with every replica that any Sentinel which agrees on the primary would promote.
+fn combine(newest: &Opinion, opinions: &[Opinion], most_answered: bool) -> Report {
+    let mut report = newest.report.clone();
+    let agreeing = opinions.iter().filter(|opinion| opinion.report.primary == report.primary);
+    let rosters = agreeing.map(|opinion| &opinion.report.roster);
+    let mut candidates: Vec<_> = if most_answered {
+        rosters.clone().flat_map(|roster| roster.candidates.clone()).collect()
+    } else {
+        // A minority may be cut off along with the primary, and see replicas as down that the others promote.
+        newest.replicas.iter().map(|address| Candidate { address: address.clone(), presumed: true }).collect()
+    };
+    candidates.sort_by_cached_key(|candidate| (candidate.address.to_string(), !candidate.presumed));
+    candidates.dedup_by(|later, first| later.address == first.address);
+    // Each Sentinel learns of a replica's priority in its own time.
+    candidates.retain(|candidate| report.roster.barred.iter().all(|(address, _)| *address != candidate.address));
+    report.roster.chosen = rosters.filter_map(|roster| roster.chosen.clone()).next();
+    report.roster.candidates = candidates;
+    report
+}
+
+impl Service {
+    async fn opinion(&self, pool: &Pool, sentinel: &Address, silence: Duration) -> Result<Opinion, Failure> {
         let ask = |what: &'static str| async move {
-            pool.ask(Role::Sentinel, sentinel, cmd("SENTINEL").arg(what).arg(&self.service), pool.config.patience())
-                .await
+            pool.ask(Role::Sentinel, sentinel, &cmd("SENTINEL").arg(what).arg(&*self.0).into(), silence).await
         };
         let answers = try_join4(ask("GET-MASTER-ADDR-BY-NAME"), ask("MASTER"), ask("REPLICAS"), ask("SENTINELS")).await;
         let (named, master, replicas, peers) = answers.map_err(|failure| self.explain(sentinel, failure))?;
@@ -118,12 +148,15 @@ impl Sentinels {
         let in_doubt = address(&master).as_ref() == Some(&primary)
             && flagged(&master, &["s_down", "o_down", "failover_in_progress"]);
         let down_after = number(&master, "down-after-milliseconds").unwrap_or(30_000);
+        let chosen = replicas.iter().find(|replica| in_doubt && flagged(replica, &["promoted"])).and_then(address);
+        let barred = replicas.extract_if(.., |replica| number(replica, "slave-priority") == Some(0));
+        let barred = barred.filter_map(|replica| Some((address(&replica)?, is_down(&replica)))).collect();
         let open = replicas.iter().filter(|replica| in_doubt || !is_ruled_out(replica, down_after));
         let candidate =
             |replica| Some(Candidate { address: address(replica)?, presumed: in_doubt || looks_ready(replica) });
-        let candidates = open.filter_map(candidate).collect();
+        let roster = Roster { candidates: open.filter_map(candidate).collect(), barred, chosen };
         Ok(Opinion {
-            report: Report { primary, candidates, epoch: number(&master, "config-epoch").unwrap_or_default() },
+            report: Report { primary, roster, epoch: number(&master, "config-epoch").unwrap_or_default() },
             sentinel: sentinel.clone(),
             replicas: replicas.iter().filter_map(address).collect(),
             peers: from_redis_value::<Vec<Fields>>(peers)?.iter().filter_map(address).collect(),
@@ -131,30 +164,29 @@ impl Sentinels {
     }
 
     fn explain(&self, sentinel: &Address, failure: Failure) -> Failure {
-        let message = &failure.message;
-        if message.contains("No such master") {
-            Failure::new(
-                Trouble::Refused,
-                format_args!("the Sentinel at {sentinel} knows no primary named {}", Quoted(&self.service)),
-            )
-        } else if message.contains("unknown command") {
-            Failure::new(Trouble::Invalid, format_args!("{sentinel} is no Sentinel; for a data server use redis://"))
-        } else if message.contains("NOAUTH") {
-            Failure::new(
-                Trouble::Refused,
-                format_args!("the Sentinel at {sentinel} needs a password; set sentinel_password"),
-            )
-        } else {
-            failure
-        }
+        let (kind, message) = match failure.code {
+            Some(Code::NoSuchMaster) => {
+                (FailureKind::Refused, format!("the Sentinel at {sentinel} knows no primary named {}", Quoted(&self.0)))
+            }
+            Some(Code::UnknownCommand) => {
+                (FailureKind::Invalid, format!("{sentinel} is no Sentinel; for a data server use redis://"))
+            }
+            Some(Code::NoAuth) => {
+                (FailureKind::Refused, format!("the Sentinel at {sentinel} needs a password; set sentinel_password"))
+            }
+            _ => return failure,
+        };
+        Failure::new(kind, message)
     }
+}
+
+fn is_down(replica: &Fields) -> bool {
+    flagged(replica, &["s_down", "o_down"])
 }
 
 /// Sentinel's own test for a candidate, less "disconnected": it drops its links to each server that it reconfigures.
 fn is_ruled_out(replica: &Fields, down_after_ms: i64) -> bool {
-    flagged(replica, &["s_down", "o_down"])
-        || number(replica, "slave-priority") == Some(0)
-        || number(replica, "master-link-down-time").is_some_and(|ms: i64| ms > down_after_ms * 11)
+    is_down(replica) || number(replica, "master-link-down-time").is_some_and(|ms: i64| ms > down_after_ms * 11)
 }
 
 /// Whether the Sentinel reaches it and has seen it replicate. After a failover it lists the old primary as a healthy

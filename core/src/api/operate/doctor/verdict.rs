@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use redis::InfoDict;
-
 use super::Severity;
+use crate::protocol::probes::Info;
 
 /// How much it matters, what was found, and what to change.
 pub(super) type Verdict = (Severity, String, Option<String>);
@@ -24,7 +23,7 @@ impl Severity {
     }
 }
 
-pub(super) fn eviction(info: &InfoDict) -> Verdict {
+pub(super) fn eviction(info: &Info) -> Verdict {
     let (Some(policy), Some(limit)) = (info.get::<String>("maxmemory_policy"), info.get::<u64>("maxmemory")) else {
         return Severity::Note.because("the server does not report its policy", "make sure that it is noeviction");
     };
@@ -36,7 +35,7 @@ pub(super) fn eviction(info: &InfoDict) -> Verdict {
     }
 }
 
-pub(super) fn persistence(info: &InfoDict, snapshots: Option<bool>) -> Verdict {
+pub(super) fn persistence(info: &Info, snapshots: Option<bool>) -> Verdict {
     let (severity, message) = match (info.get::<u8>("aof_enabled"), snapshots) {
         (Some(1), _) => return fine("the append-only file is on"),
         (_, Some(true)) => (Severity::Note, "snapshots only: a crash forgets the locks and ticks since the last one"),
@@ -46,7 +45,7 @@ pub(super) fn persistence(info: &InfoDict, snapshots: Option<bool>) -> Verdict {
     severity.because(message, "set appendonly to yes, and appendfsync to always to lose nothing in a power cut")
 }
 
-pub(super) fn replicas(info: &InfoDict, asked: Option<u32>) -> Verdict {
+pub(super) fn replicas(info: &Info, asked: Option<u32>) -> Verdict {
     let lines: Vec<String> = (0..).map_while(|index| info.get(&format!("slave{index}"))).collect();
     let online = lines.iter().filter(|line| line.contains("state=online")).count();
     let message = format!("{online} online, of {} connected", lines.len());

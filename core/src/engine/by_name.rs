@@ -1,0 +1,102 @@
+//! The calls that know a lock only by its name, and perhaps its token, and so work from any process.
+
+use std::{sync::Arc, time::Duration};
+
+use uuid::Uuid;
+
+use super::{cleanup::Cleanups, lease::Leases};
+use crate::{
+    base::{ErrorKind, LockInfo, Result, names, os::Process, terms},
+    net::{io::Failure, transport::Doubt},
+    protocol::{
+        Keys,
+        ops::{self, Removal},
+    },
+    store::Store,
+};
+
+pub(crate) struct ByName {
+    store: Arc<Store>,
+    leases: Arc<Leases>,
+    cleanups: Arc<Cleanups>,
+}
+
+impl ByName {
+    pub(super) fn new(store: Arc<Store>, leases: Arc<Leases>, cleanups: Arc<Cleanups>) -> Self {
+        Self { store, leases, cleanups }
+    }
+
+    pub(crate) async fn inspect(&self, keys: &Keys) -> Result<LockInfo, Failure> {
+        Ok(LockInfo { name: keys.name().into(), ..self.store.query(&ops::inspect(keys)).await? })
+    }
+
+    pub(crate) async fn is_held(&self, keys: &Keys, token: &str) -> Result<bool> {
+        self.renew(keys, token, Duration::ZERO).await
+    }
+
+    pub(crate) async fn extend(&self, keys: &Keys, token: &str, duration: Duration) -> Result<bool> {
+        let duration = terms::span("the extension", duration)?;
+        if let Some(lease) = self.leases.find(keys, token) {
+            match lease.extend(duration).await {
+                Err(error) if error.kind() == ErrorKind::Lost => {}
+                extended => return extended.map(|()| true),
+            }
+        }
+        self.renew(keys, token, duration).await
+    }
+
+    pub(crate) async fn release(&self, keys: &Keys, token: &str) -> Result<bool> {
+        names::check_token(token)?;
+        if let Some(lease) = self.leases.find(keys, token)
+            && lease.release().await.is_ok()
+        {
+            return Ok(true);
+        }
+        self.remove(keys, Removal::ByToken(token)).await
+    }
+
+    pub(crate) async fn revoke(&self, keys: &Keys, at_once: bool) -> Result<bool> {
+        self.remove(keys, Removal::Revoke { at_once }).await
+    }
+
+    async fn renew(&self, keys: &Keys, token: &str, duration: Duration) -> Result<bool> {
+        names::check_token(token)?;
+        Ok(self.store.query(&ops::renew_by_token(keys, token, duration)).await?.is_ok())
+    }
+
+    async fn remove(&self, keys: &Keys, how: Removal<'_>) -> Result<bool> {
+        // The marker need only answer this call's own repeats. It is made to last if one of them goes unanswered.
+        let (kept, epoch) = (self.store.config().timeout * 2, self.store.epoch());
+        let (uuid, doubt) = (Uuid::new_v4().to_string(), Doubt::default());
+        let _guard = MarkIfUnanswered {
+            cleanups: &self.cleanups,
+            keys,
+            uuid: &uuid,
+            doubt: &doubt,
+            process: Process::current(),
+        };
+        let answer = self.store.run(&ops::remove(keys, how, None, &uuid, kept), &doubt).await?;
+        if let Some(holder) = answer.reply.as_ref().filter(|_| answer.replicated) {
+            let again = ops::remove(keys, how, Some(holder), &Uuid::new_v4().to_string(), kept);
+            self.cleanups.repeat_after_failover(keys, again.unread(), epoch);
+        }
+        Ok(answer.reply.is_some())
+    }
+}
+
+/// However the call ends, a request of its own that is still on its way must not hit a later holder.
+struct MarkIfUnanswered<'a> {
+    cleanups: &'a Arc<Cleanups>,
+    keys: &'a Keys,
+    uuid: &'a str,
+    doubt: &'a Doubt,
+    process: Process,
+}
+
+impl Drop for MarkIfUnanswered<'_> {
+    fn drop(&mut self) {
+        if self.doubt.unanswered() && !self.process.forked() {
+            self.cleanups.mark(self.keys, self.uuid);
+        }
+    }
+}

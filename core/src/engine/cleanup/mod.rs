@@ -1,0 +1,209 @@
+//! Takes an acquisition out of Redis: the release of a lease, or the undoing of an acquire that was given up.
+
+mod confirm;
+
+use std::{
+    future::poll_fn,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::Poll,
+    time::Duration,
+};
+
+use rustc_hash::FxHashMap;
+
+use self::confirm::Unconfirmed;
+use crate::{
+    base::{
+        Event, EventKind, LossReason, Outcome, clock::Moment, error::Quoted, events::Hub, os::Process, sync::Mutex,
+    },
+    net::{
+        io::{Background, Code, Failure},
+        transport::Doubt,
+    },
+    protocol::{Acquisition, Keys, Op, Verdict, ops},
+    store::Store,
+};
+
+const RETRY: Duration = Duration::from_millis(200);
+/// How long a clean-up is tried that has no expiry to go by.
+const LONG_ENOUGH: Duration = Duration::from_secs(30);
+
+/// One client's clean-ups that have not reached Redis and its replicas yet, which an exit waits for.
+pub(super) struct Cleanups {
+    process: Process,
+    store: Arc<Store>,
+    background: Arc<Background>,
+    hub: Arc<Hub>,
+    open: Mutex<FxHashMap<usize, Weak<Job>>>,
+    unconfirmed: Unconfirmed,
+}
+
+/// Once made it is carried out: dropped unfinished, it goes on in the background.
+pub(super) struct Cleanup(Option<Arc<Job>>);
+
+struct Job {
+    cleanups: Arc<Cleanups>,
+    keys: Keys,
+    op: Op<Verdict>,
+    doubt: Doubt,
+    give_up: Moment,
+    /// Whether it has been left to the background.
+    left: AtomicBool,
+}
+
+impl Cleanups {
+    pub(super) fn new(store: Arc<Store>, background: Arc<Background>, hub: Arc<Hub>) -> Arc<Self> {
+        let (open, unconfirmed) = Default::default();
+        Arc::new(Self { process: Process::current(), store, background, hub, open, unconfirmed })
+    }
+
+    /// The release of a lease whose key lasts until about `expiry`.
+    pub(super) fn release(self: &Arc<Self>, who: &Acquisition, outcome: Outcome, expiry: Moment) -> Cleanup {
+        let marked = who.doubt.unanswered();
+        let give_up = if marked { expiry.max(Moment::now() + LONG_ENOUGH) } else { expiry };
+        self.start(&who.keys, ops::release(who, outcome, marked), give_up)
+    }
+
+    /// Undoes whatever an acquire did: its lock, its tick and its entry in the queue.
+    pub(super) fn undo(self: &Arc<Self>, who: &Acquisition) -> Cleanup {
+        let give_up = Moment::now() + who.terms.expiry().max(LONG_ENOUGH);
+        self.start(&who.keys, ops::undo(who, who.doubt.unanswered()), give_up)
+    }
+
+    /// The same for an acquire that is still running, and must not get back in.
+    pub(super) fn bar(self: &Arc<Self>, who: &Acquisition) {
+        self.start(&who.keys, ops::undo(who, true), Moment::now() + LONG_ENOUGH);
+    }
+
+    /// Leaves only the marker of `uuid`, against a request that is still on its way.
+    pub(super) fn mark(self: &Arc<Self>, keys: &Keys, uuid: &str) {
+        self.start(keys, ops::mark(keys, uuid), Moment::now() + LONG_ENOUGH);
+    }
+
+    /// Sends `op` if the primary that has just done the same, in `epoch`, is replaced before its replicas have that.
+    pub(super) fn repeat_after_failover(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, epoch: u64) {
+        self.confirm_later(self.job(keys, op, Moment::now() + LONG_ENOUGH), epoch);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.open.lock().is_empty()
+    }
+
+    /// Has the background finish them all at once. The thread or loop that began one may never get another turn.
+    pub(super) fn take_over(self: &Arc<Self>) {
+        self.hurry();
+        let jobs: Vec<_> = self.open.lock().values().filter_map(Weak::upgrade).collect();
+        for job in jobs {
+            job.doubt.add_a_repeat();
+            job.leave_to_background();
+        }
+    }
+
+    fn start(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, give_up: Moment) -> Cleanup {
+        Cleanup(Some(self.job(keys, op, give_up)))
+    }
+
+    fn job(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, give_up: Moment) -> Arc<Job> {
+        let (doubt, left) = Default::default();
+        let job = Arc::new(Job { cleanups: self.clone(), keys: keys.clone(), op, doubt, give_up, left });
+        self.open.lock().insert(job.key(), Arc::downgrade(&job));
+        job
+    }
+}
+
+impl Cleanup {
+    /// Tries for the client's timeout, and leaves the rest to the background. Says why, if the lock was not ours.
+    pub(super) async fn run(mut self) -> Option<LossReason> {
+        let job = self.0.as_ref()?;
+        match job.send().await {
+            Ok((verdict, _)) => {
+                // An earlier try may be what removed it.
+                let loss = verdict.err().filter(|&reason| reason == LossReason::Revoked || !job.doubt.unanswered());
+                self.0 = None;
+                loss
+            }
+            Err(failure) => {
+                let (name, cause) = (job.keys.name(), failure.message);
+                let message = format!(
+                    "lock {} could not be released, and stays taken until a retry works or it expires: {cause}",
+                    Quoted(name)
+                );
+                job.cleanups.hub.emit(true, || Event::new(EventKind::ReleaseFailed, Some(name), message));
+                None
+            }
+        }
+    }
+
+    /// Returns once the request is on the caller's connection, where the caller's next request follows it in order.
+    pub(super) async fn post(self) {
+        let Some(job) = self.0.clone() else { return };
+        let mut run = Box::pin(self.run());
+        let finished = poll_fn(|cx| match run.as_mut().poll(cx) {
+            Poll::Pending if !job.doubt.unanswered() => Poll::Pending,
+            polled => Poll::Ready(polled.is_ready()),
+        });
+        if !finished.await {
+            job.cleanups.background.spawn(async { _ = run.await });
+        }
+    }
+}
+
+impl Job {
+    /// Also says whether the job now waits for its confirmation.
+    async fn send(self: &Arc<Self>) -> Result<(Verdict, bool), Failure> {
+        let store = &self.cleanups.store;
+        let epoch = store.epoch();
+        let answer = store.run(&self.op, &self.doubt).await?;
+        let is_unconfirmed = answer.replicated && Moment::now() < self.give_up;
+        if is_unconfirmed {
+            self.cleanups.confirm_later(self.clone(), epoch);
+        }
+        Ok((answer.reply, is_unconfirmed))
+    }
+
+    fn leave_to_background(self: Arc<Self>) {
+        if !self.cleanups.process.forked() && !self.left.swap(true, Ordering::Relaxed) {
+            self.cleanups.background.clone().spawn(self.persist());
+        }
+    }
+
+    /// It tries once even past the expiry, for the sake of the tick's record.
+    async fn persist(self: Arc<Self>) {
+        loop {
+            match self.send().await {
+                Ok((_, true)) => return,
+                // A script that broke off would do so again.
+                Err(failure) if failure.code != Some(Code::Other) && Moment::now() < self.give_up => {
+                    self.cleanups.background.sleep(RETRY).await;
+                }
+                _ => return self.end(),
+            }
+        }
+    }
+
+    /// The future that began a job may still have it, and never be polled again.
+    fn end(&self) {
+        if !self.cleanups.process.forked() {
+            self.cleanups.open.lock().remove(&self.key());
+        }
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Job::leave_to_background);
+    }
+}

@@ -1,0 +1,132 @@
+//! An acquisition on its way to a lease. However that ends, even by being dropped, nothing of it is left in Redis.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use rustc_hash::FxHashMap;
+use uuid::Uuid;
+
+use super::Taker;
+use crate::{
+    base::{
+        Error, ErrorKind, LockOptions, Result,
+        clock::Moment,
+        sync::Mutex,
+        terms::{Terms, Waiting},
+    },
+    engine::{
+        Grant,
+        cleanup::{Cleanup, Cleanups},
+        lease::{Granted, Validity},
+    },
+    net::io::Failure,
+    protocol::{Acquisition, Keys},
+};
+
+/// How many grants may arrive already expired before the ttl is taken to be too short for this network.
+const MOST_EXPIRED: u32 = 3;
+/// How long a failing call waits for its undoing.
+const UNDO_WAIT: Duration = Duration::from_millis(100);
+
+/// The acquisitions whose calls are still running.
+pub(in crate::engine) struct Attempts {
+    cleanups: Arc<Cleanups>,
+    running: Mutex<FxHashMap<Uuid, Arc<Acquisition>>>,
+}
+
+impl Attempts {
+    pub(in crate::engine) fn new(cleanups: Arc<Cleanups>) -> Arc<Self> {
+        Arc::new(Self { cleanups, running: Mutex::default() })
+    }
+
+    /// Takes them all out of Redis for good. The thread or loop that runs a call may never get another turn.
+    pub(in crate::engine) fn withdraw_all(&self) {
+        let running = std::mem::take(&mut *self.running.lock());
+        running.values().for_each(|who| self.cleanups.bar(who));
+    }
+}
+
+pub(super) struct Attempt<'a> {
+    pub taker: &'a Taker,
+    pub who: Arc<Acquisition>,
+    pub started: Moment,
+    /// Whether Redis's last reply showed a lock or a queue entry of this acquisition.
+    pub present: bool,
+    expired: u32,
+    settled: bool,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(taker: &'a Taker, name: &str, options: &LockOptions, scheduled: bool) -> Result<Self> {
+        let started = Moment::now();
+        let (keys, terms) = (Keys::new(&taker.store.config().prefix, name)?, Terms::new(options)?);
+        let who = Arc::new(Acquisition::new(keys, taker.ids.next(started), terms, options.token.as_deref(), scheduled));
+        taker.attempts.running.lock().insert(who.id.uuid, who.clone());
+        Ok(Self { taker, who, started, present: false, expired: 0, settled: false })
+    }
+
+    /// Ends the call. False if an exit has withdrawn it meanwhile.
+    pub(super) fn conclude(&self) -> bool {
+        self.taker.attempts.running.lock().remove(&self.who.id.uuid).is_some()
+    }
+
+    /// Turns the reply to a request made at `sent` into a lease. `None` if it came too late to be of use: ask again.
+    pub(super) fn granted(&mut self, fence: u64, tick: Option<SystemTime>, sent: Moment) -> Result<Option<Grant>> {
+        self.present = true;
+        let now = Moment::now();
+        if let Some(validity) = Validity::granted(&self.who.terms, sent, now) {
+            return Ok(Some(self.settle(Granted { fence, tick, validity, waited: now - self.started })));
+        }
+        self.expired += 1;
+        if self.expired < MOST_EXPIRED {
+            return Ok(None);
+        }
+        let message =
+            format!("Redis took {:?} to answer, which outlasts the ttl of {:?}", now - sent, self.who.terms.ttl);
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+
+    pub(super) fn settle(&mut self, granted: Granted) -> Grant {
+        self.settled = true;
+        // The lease may end by its token or its expiry, and so get no release that could leave the marker.
+        if self.who.doubt.unanswered() {
+            self.taker.attempts.cleanups.mark(&self.who.keys, self.who.id.uuid_text());
+        }
+        self.taker.leases.start(self.who.clone(), granted, self.taker.process)
+    }
+
+    /// Sleeps before try number `made + 1`. False if there is to be none.
+    pub(super) async fn pause(&self, waiting: Waiting, made: u32) -> bool {
+        let Some(pause) = waiting.pause_after(made, Moment::now() - self.started) else { return false };
+        self.taker.background.sleep(pause).await;
+        true
+    }
+
+    /// Fails the call. What it may have written is undone first, while the primary still answers.
+    pub(super) async fn fail(&mut self, failure: Failure) -> Error {
+        if self.who.doubt.applied() {
+            let undo = Box::pin(self.undo().run());
+            self.taker.background.until(Moment::now() + UNDO_WAIT, undo).await;
+        }
+        failure.into()
+    }
+
+    fn undo(&mut self) -> Cleanup {
+        self.settled = true;
+        self.taker.attempts.cleanups.undo(&self.who)
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        if self.taker.process.forked() {
+            return;
+        }
+        if !self.settled && (self.present || self.who.doubt.unanswered() || self.who.doubt.applied()) {
+            drop(self.undo());
+        }
+        self.conclude();
+    }
+}

@@ -1,0 +1,116 @@
+//! The one way to take a lock: through the queue, in a fixed number of tries, or together with a tick.
+
+mod attempt;
+mod queue;
+mod tick;
+
+use std::{
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use futures_lite::future;
+
+use self::attempt::Attempt;
+pub(super) use self::attempt::Attempts;
+use super::{Grant, exit, lease::Leases, waiters::Waiters};
+use crate::{
+    base::{Error, LockOptions, Result, Schedule, events::Hub, id::Ids, os::Process, terms::Waiting},
+    net::io::Background,
+    store::Store,
+};
+
+/// How a lock is asked for.
+#[derive(Clone, Debug)]
+pub enum Way {
+    /// In turn, behind those who asked before. A wait that runs out is Busy.
+    Wait,
+    /// Only if it is free and nobody is waiting for it.
+    Try,
+    /// Together with the schedule's current tick, if that is still unclaimed.
+    Tick(Schedule),
+}
+
+pub(crate) struct Taker {
+    process: Process,
+    ids: Ids,
+    store: Arc<Store>,
+    attempts: Arc<Attempts>,
+    waiters: Arc<Waiters>,
+    leases: Arc<Leases>,
+    background: Arc<Background>,
+    hub: Arc<Hub>,
+    closed: AtomicBool,
+    closing: event_listener::Event,
+}
+
+impl Taker {
+    pub(super) fn new(
+        store: Arc<Store>,
+        attempts: Arc<Attempts>,
+        waiters: Arc<Waiters>,
+        leases: Arc<Leases>,
+        background: Arc<Background>,
+        hub: Arc<Hub>,
+    ) -> Self {
+        let (process, ids, (closed, closing)) = (Process::current(), Ids::new(), Default::default());
+        Self { process, ids, store, attempts, waiters, leases, background, hub, closed, closing }
+    }
+
+    /// `None` is a failed try or a skipped tick.
+    pub(crate) async fn take(&self, name: &str, way: &Way, options: &LockOptions) -> Result<Option<Grant>> {
+        let mut attempt = Attempt::new(self, name, options, matches!(way, Way::Tick(_)))?;
+        // Asked only now that the attempt is listed, so that an exit which begins later withdraws it.
+        if exit::too_late() {
+            return self.turn_away().await;
+        }
+        // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.
+        let taken = if let Way::Tick(schedule) = way {
+            self.while_open(Box::pin(attempt.claim(schedule, Waiting::to_claim(options))).as_mut()).await
+        } else {
+            let waiting = if let Way::Wait = way { Waiting::to_acquire(options) } else { Waiting::NONE };
+            let acquired = self.while_open(Box::pin(attempt.acquire(waiting)).as_mut()).await;
+            acquired.and_then(|acquired| match (acquired, way) {
+                (Ok(grant), _) => Ok(Some(grant)),
+                (Err(busy), Way::Wait) => Err(busy.into_error(name, waiting)),
+                (Err(_), _) => Ok(None),
+            })
+        };
+        if attempt.conclude() {
+            return taken;
+        }
+        drop(taken);
+        self.turn_away().await
+    }
+
+    /// Ends every wait.
+    pub(crate) fn close(&self) {
+        self.closed.store(true, Ordering::SeqCst);
+        self.closing.notify(usize::MAX);
+    }
+
+    /// Fails a call that an exit has overtaken.
+    async fn turn_away<T>(&self) -> Result<T> {
+        // Most likely the process ends first, and its caller has no error to print.
+        let pause = async {
+            self.background.sleep(exit::LIVES_ON).await;
+            Err(Error::closed())
+        };
+        self.while_open(Box::pin(pause).as_mut()).await
+    }
+
+    /// Runs `work`, but drops it if the client is closed first.
+    async fn while_open<T>(&self, work: Pin<&mut impl Future<Output = Result<T>>>) -> Result<T> {
+        let closed = async {
+            event_listener::listener!(self.closing => closing);
+            if !self.closed.load(Ordering::SeqCst) {
+                closing.await;
+            }
+            Err(Error::closed())
+        };
+        future::or(closed, work).await
+    }
+}

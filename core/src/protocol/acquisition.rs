@@ -1,0 +1,60 @@
+//! One asking for a lock, from its first request to the clean-up after its lease.
+
+use std::sync::OnceLock;
+
+use super::Keys;
+use crate::{
+    base::{clock::millis, id::Id, terms::Terms},
+    net::transport::Doubt,
+};
+
+/// Shared by the call that asks for a lock, the lease that comes of it, and the clean-up after either.
+pub(crate) struct Acquisition {
+    pub keys: Keys,
+    pub id: Id,
+    pub terms: Terms,
+    /// About the requests that ask for the lock.
+    pub doubt: Doubt,
+    /// The caller's own token.
+    pub(super) own_token: Option<Box<str>>,
+    /// Whether it is for a scheduled tick.
+    pub(super) scheduled: bool,
+    /// Its member of the queue up to its id, if it may queue.
+    seat: OnceLock<Box<str>>,
+}
+
+impl Acquisition {
+    pub(crate) fn new(keys: Keys, id: Id, terms: Terms, own_token: Option<&str>, scheduled: bool) -> Self {
+        let own_token = own_token.map(Box::from);
+        Self { keys, id, terms, doubt: Doubt::default(), own_token, scheduled, seat: OnceLock::new() }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.keys.name()
+    }
+
+    pub(crate) fn token(&self) -> &str {
+        self.own_token.as_deref().unwrap_or(self.id.as_str())
+    }
+
+    /// Whether it needs no helper keys of its own.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.own_token.is_none() && self.terms.min_hold.is_zero() && !self.scheduled
+    }
+
+    /// Lets it queue, with its notices sent to `inbox`. "x" is the mode: exclusive.
+    pub(crate) fn listen_on(&self, inbox: &str) {
+        let mut digits = itoa::Buffer::new();
+        self.seat.get_or_init(|| ["x", digits.format(millis(self.terms.hand_over())), inbox, ""].join(" ").into());
+    }
+
+    /// Empty if it never queues.
+    pub(super) fn seat(&self) -> &str {
+        self.seat.get().map_or("", |seat| seat)
+    }
+
+    /// Its member of the queue, or empty.
+    pub(super) fn entry(&self) -> String {
+        self.seat.get().map_or_else(String::new, |seat| [seat, self.id.as_str()].concat())
+    }
+}

@@ -1,0 +1,54 @@
+-- The queue is a sorted set of waiters and heartbeats.
+--   A waiter is "<mode> <hand-over ms> <inbox> <id>". Its score never repeats, and is the microsecond at which it
+--   joined unless the clock went back.
+--   A heartbeat is "sub <inbox>" or "poll <inbox>". Its score is "800" and the millisecond of the beat, which puts it
+--   behind every waiter.
+-- A waiter is alive for this long after it joined, and after each heartbeat of its inbox.
+local ALIVE_MS = 4000
+
+-- The hand-over time, inbox, id and channel of a waiter, or nothing for a heartbeat.
+local function parse(entry, counter)
+  local hand_over_ms, inbox, id = string.match(entry, '^%S+ (%d+) (%S+) (.+)')
+  return hand_over_ms, inbox, id, id and string.match(counter, '^(.*){') .. 'inbox:' .. inbox
+end
+
+-- Hands the lock to the first live waiter, and returns its id. Returns false, and leaves the lock as it is, where nobody
+-- is waiting or the turn is that of `me`.
+local function serve(lock, queue, counter, me)
+  local now
+  while true do
+    local first = redis.call('ZPOPMIN', queue)
+    if not first[1] then
+      return false
+    end
+    local hand_over_ms, inbox, waiter, channel = parse(first[1], counter)
+    if not waiter then
+      -- Only heartbeats are left.
+      redis.call('DEL', queue)
+    end
+    if not waiter or waiter == me then
+      return false
+    end
+    now = now or clock()
+    -- Whether the waiter is alive is decided before the notice is sent, because a notice cannot be taken back. The
+    -- count that PUBLISH returns would not do: it leaves out subscribers on other nodes, who still get the notice.
+    local connected = redis.pcall('PUBSUB', 'NUMSUB', channel)[2] ~= 0
+    local age_ms = (now - first[2]) / 1000
+    local alive = connected and math.abs(age_ms) < ALIVE_MS
+    if not alive then
+      local beats = redis.call('ZMSCORE', queue, 'poll ' .. inbox, 'sub ' .. inbox)
+      local silent_ms = now / 1000 - ((beats[1] or beats[2] or 8e15) - 8e15)
+      -- A client that polls needs no subscription. It writes a "poll" beat whenever a waiter joins, so a waiter that
+      -- joined after the last such beat belongs to a client that had subscribed by then.
+      local polls = beats[1] and not (age_ms >= 0 and age_ms + 1 < silent_ms)
+      alive = (connected or polls) and silent_ms < ALIVE_MS
+    end
+    if alive then
+      local fence = next_fence(counter, now)
+      redis.call('SET', lock, waiter, 'PX', hand_over_ms)
+      -- Where pub/sub is denied, the waiter's recheck finds the lock.
+      redis.pcall('PUBLISH', channel, first[2] .. ' ' .. fence .. ' ' .. waiter)
+      return waiter
+    end
+  end
+end

@@ -1,0 +1,39 @@
+-- onelock release
+-- Ends the acquisition that stored `token`, and hands the lock to the next waiter.
+-- Returns a digest of that holder, or '' if there was none. With such a digest as `only`, it spares any other holder.
+-- The marker keeps the answer, so that a repeat cannot release a later holder of the same token.
+local lock, queue, counter, gone, owner, hold, record = unpack(KEYS)
+local marker_ms, only, token = ARGV[1], ARGV[2], ARGV[3]
+
+local answer = redis.call('GET', gone)
+if answer then
+  return answer
+end
+
+--#include fence
+--#include holder
+--#include serve
+--#include queue
+--#include let_go
+--#include marker
+--#include record
+
+local value = redis.pcall('GET', lock)
+-- A key of another type is somebody else's lock. Any other error is passed on.
+if type(value) == 'table' and not string.find(value.err, 'WRONGTYPE') then
+  return value
+end
+local holder = value == token and holder_of(lock, value, owner)
+answer = holder and redis.sha1hex(holder)
+if not answer or (only ~= '' and only ~= answer) then
+  mark(gone, '', marker_ms)
+  return ''
+end
+local free = let_go(lock, queue, counter, owner, hold, value, false)
+mark(gone, answer, marker_ms)
+close_run(record, holder, 'succeeded')
+if free then
+  serve(lock, queue, counter)
+end
+tidy(queue)
+return answer

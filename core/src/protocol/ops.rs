@@ -1,0 +1,194 @@
+//! The operations on one lock. This is the only place that knows the order of a script's keys and arguments.
+
+use std::time::{Duration, SystemTime};
+
+use redis::{ToRedisArgs, Value, cmd, from_redis_value};
+
+use super::{
+    Acquisition, Asked, Claimed, Digest, Keys, Op, Standing, Verdict, replies, scripts,
+    tick_terms::{Due, MOST_AHEAD, TickTerms},
+};
+use crate::{
+    base::{LockInfo, Outcome, clock::millis, names::LONGEST_NAME, terms::DEFAULT_TTL},
+    net::io::{Joined, Request, Script},
+};
+
+/// How long an id stays refused, against a request of its own that is still on its way.
+const MARKER: Duration = Duration::from_secs(60);
+/// As in `fence.lua`.
+const FENCE_KEPT: Duration = Duration::from_secs(24 * 3600);
+
+/// How a waiter hears of a hand-over.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Listening {
+    Subscribed,
+    Polling,
+}
+
+impl Listening {
+    fn word(self) -> &'static str {
+        if self == Self::Subscribed { "sub" } else { "poll" }
+    }
+}
+
+/// Takes the lock. If it is taken the caller joins the queue when it is `listening`, and otherwise leaves the queue.
+pub(crate) fn acquire(who: &Acquisition, listening: Option<Listening>) -> Op<Asked> {
+    let request = asking(&scripts::ACQUIRE, who, Joined([listening.map_or("no", Listening::word), " ", who.seat()]));
+    Op { grants: Some(Asked::is_granted), ..Op::new(who.keys.slot, request, Asked::read) }
+}
+
+/// Takes the lock together with a tick that is still unclaimed. `now` is the time on the caller's clock.
+pub(crate) fn claim(who: &Acquisition, tick: &TickTerms, now: SystemTime) -> Op<Claimed> {
+    let (kind, given) = match tick.due {
+        Due::Cron(time) | Due::At(time) => ("tick", time),
+        Due::Every(period) => ("every", millis(period)),
+        Due::After(gap) => ("delay", millis(gap)),
+    };
+    let (mut request, (earliest, latest)) = (asking(&scripts::CLAIM, who, kind), tick.bounds(now));
+    request.command.arg(given).arg(millis(tick.early)).arg(millis(tick.kept));
+    request.command.arg(earliest).arg(latest).arg(millis(MOST_AHEAD));
+    Op { grants: Some(Claimed::is_granted), ..Op::new(who.keys.slot, request, Claimed::read) }
+}
+
+/// Redis pays for each argument and each byte, so the common call has few.
+fn asking(script: &'static Script, who: &Acquisition, manner: impl ToRedisArgs) -> Request {
+    let last = match (who.is_plain(), who.scheduled) {
+        (true, _) => UpTo::Marker,
+        (false, false) => UpTo::Hold,
+        (false, true) => UpTo::Record,
+    };
+    let mut request = call(script, &who.keys, who.id.uuid_text(), last);
+    request.command.arg(who.id.as_str()).arg(millis(who.terms.expiry())).arg(manner);
+    if !who.is_plain() {
+        request.command.arg(who.own_token.as_deref().unwrap_or_default()).arg(millis(who.terms.min_hold));
+    }
+    request
+}
+
+/// Keeps the waiters of `inbox` alive, takes out those that are `asleep`, and gives the standing of the `oldest`.
+pub(crate) fn recheck<'a>(
+    inbox: &str,
+    listening: Listening,
+    oldest: &Acquisition,
+    asleep: impl Iterator<Item = &'a Acquisition>,
+) -> Op<Standing> {
+    let (keys, mut request) = (&oldest.keys, scripts::RECHECK.call(4));
+    request.command.arg(&**keys.lock()).arg(keys.queue()).arg(keys.fence()).arg(keys.owner());
+    request.command.arg(inbox).arg(listening.word()).arg(oldest.entry());
+    asleep.for_each(|waiter| _ = request.command.arg(waiter.entry()));
+    Op::new(keys.slot, request, Standing::read)
+}
+
+/// Makes a lease last at least `ttl` more. Zero only checks it.
+pub(crate) fn renew(who: &Acquisition, ttl: Duration) -> Op<Verdict> {
+    renewal(&who.keys, who.id.as_str(), who.own_token.as_deref(), who.own_token.is_some(), ttl)
+}
+
+/// The same for whoever holds the lock with `token`.
+pub(crate) fn renew_by_token(keys: &Keys, token: &str, ttl: Duration) -> Op<Verdict> {
+    renewal(keys, "", Some(token), !ttl.is_zero(), ttl).question()
+}
+
+/// It declares only the keys that it needs, or a Cluster would answer TRYAGAIN while the slot migrates.
+fn renewal(keys: &Keys, id: &str, token: Option<&str>, with_owner: bool, ttl: Duration) -> Op<Verdict> {
+    let mut request = scripts::RENEW.call(1 + usize::from(with_owner));
+    request.command.arg(&**keys.lock()).arg(with_owner.then(|| keys.owner())).arg(id).arg(millis(ttl)).arg(token);
+    let grants: Option<fn(&Value) -> bool> = (!ttl.is_zero()).then_some(replies::is_ours);
+    Op { grants, ..Op::new(keys.slot, request, replies::verdict) }
+}
+
+/// Ends a lease, and records the `outcome` of its tick. `marked` leaves the marker.
+pub(crate) fn release(who: &Acquisition, outcome: Outcome, marked: bool) -> Op<Verdict> {
+    end(who, outcome.as_str(), marked, "")
+}
+
+/// Undoes whatever an acquisition did: its lock, its tick and its entry in the queue.
+pub(crate) fn undo(who: &Acquisition, marked: bool) -> Op<Verdict> {
+    end(who, "undo", marked, &who.entry())
+}
+
+fn end(who: &Acquisition, outcome: &str, marked: bool, entry: &str) -> Op<Verdict> {
+    let plain = who.is_plain() && !marked && entry.is_empty();
+    let mut request =
+        call(&scripts::RELEASE, &who.keys, who.id.uuid_text(), if plain { UpTo::Fence } else { UpTo::Record });
+    request.command.arg(who.id.as_str());
+    if !plain {
+        let marker_ms = if marked { millis(MARKER) } else { 0 };
+        request.command.arg(who.own_token.as_deref().unwrap_or_default()).arg(outcome).arg(marker_ms).arg(entry);
+    }
+    Op::new(who.keys.slot, request, replies::verdict)
+}
+
+/// Leaves only the marker of `uuid`.
+pub(crate) fn mark(keys: &Keys, uuid: &str) -> Op<Verdict> {
+    Op::new(keys.slot, cmd("SET").arg(keys.gone(uuid)).arg("").arg("PX").arg(millis(MARKER)), |_| Ok(Ok(())))
+}
+
+/// A write that changes nothing that matters. Replicas that have it also have every earlier write of its primary.
+pub(crate) fn touch(keys: &Keys) -> Op<()> {
+    Op {
+        grants: Some(|_| true),
+        ..Op::new(keys.slot, cmd("PEXPIRE").arg(keys.fence()).arg(millis(FENCE_KEPT)), |_| Ok(()))
+    }
+}
+
+/// How a lock is taken from a holder that the caller knows no id of.
+#[derive(Clone, Copy)]
+pub(crate) enum Removal<'a> {
+    ByToken(&'a str),
+    Revoke { at_once: bool },
+}
+
+/// Takes a lock from its holder, or from `only` that one, and says who that was. The marker of `uuid` answers repeats
+/// for as long as it is `kept`.
+pub(crate) fn remove(
+    keys: &Keys,
+    how: Removal,
+    only: Option<&Digest>,
+    uuid: &str,
+    kept: Duration,
+) -> Op<Option<Digest>> {
+    let mut request = match how {
+        Removal::ByToken(_) => call(&scripts::RELEASE_BY_TOKEN, keys, uuid, UpTo::Record),
+        Removal::Revoke { .. } => call(&scripts::REVOKE, keys, uuid, UpTo::Hold),
+    };
+    request.command.arg(millis(kept)).arg(only.map_or("", |holder| &holder.0));
+    match how {
+        Removal::ByToken(token) => request.command.arg(token),
+        Removal::Revoke { at_once } => request.command.arg(at_once).arg(millis(DEFAULT_TTL)),
+    };
+    Op::new(keys.slot, request, Digest::read).question()
+}
+
+/// What Redis knows of a lock. The name in it is left empty.
+pub(crate) fn inspect(keys: &Keys) -> Op<LockInfo> {
+    let mut request = scripts::INSPECT.call(4);
+    request.command.arg(&**keys.lock()).arg(keys.queue()).arg(keys.owner()).arg(keys.tick()).arg(LONGEST_NAME);
+    Op::new(keys.slot, request, replies::lock_info).question()
+}
+
+/// How many bytes the lock's value has.
+pub(crate) fn length(keys: &Keys) -> Op<usize> {
+    Op::new(keys.slot, cmd("STRLEN").arg(&**keys.lock()), |reply| Ok(from_redis_value(reply)?))
+}
+
+/// The last of a lock's keys that a script is given. They always come in the order lock, queue, fence, marker, owner,
+/// hold, record.
+#[derive(Clone, Copy)]
+enum UpTo {
+    Fence = 3,
+    Marker = 4,
+    Hold = 6,
+    Record = 7,
+}
+
+/// `uuid` names the marker.
+fn call(script: &'static Script, keys: &Keys, uuid: &str, last: UpTo) -> Request {
+    let mut request = script.call(last as usize);
+    request.command.arg(&**keys.lock());
+    let helpers = [keys.queue(), keys.fence(), keys.gone(uuid), keys.owner(), keys.hold(), keys.tick()];
+    for helper in helpers.into_iter().take(last as usize - 1) {
+        request.command.arg(helper);
+    }
+    request
+}

@@ -1,0 +1,18 @@
+//! The Lua scripts: one file in `lua/` for each operation, with its helpers put in by `build.rs`.
+
+use crate::net::io::Script;
+
+macro_rules! script {
+    ($name:literal) => {
+        Script::new(include_str!(concat!(env!("OUT_DIR"), "/", $name, ".lua")))
+    };
+}
+
+pub(super) static ACQUIRE: Script = script!("acquire");
+pub(super) static CLAIM: Script = script!("claim");
+pub(super) static INSPECT: Script = script!("inspect");
+pub(super) static RECHECK: Script = script!("recheck");
+pub(super) static RELEASE: Script = script!("release");
+pub(super) static RELEASE_BY_TOKEN: Script = script!("release_by_token");
+pub(super) static RENEW: Script = script!("renew");
+pub(super) static REVOKE: Script = script!("revoke");

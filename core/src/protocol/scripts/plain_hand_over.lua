@@ -1,4 +1,0 @@
-if plainly_ours then
-  return serve() and 1 or redis.call('DEL', lock)
-end
-
