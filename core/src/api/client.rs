@@ -9,10 +9,9 @@ use std::{
     },
 };
 
-use arc_swap::{ArcSwap, ArcSwapOption};
+use arc_swap::ArcSwapOption;
 
 use crate::{
-    api::host::Levels,
     base::{
         ClientOptions, Error, Event, EventFilter, Events, LockOptions, Result, Schedule, Stats, Subscription,
         config::Config, events::Hub, os,
@@ -32,7 +31,6 @@ struct Shared {
     config: Arc<Config>,
     hub: Arc<Hub>,
     engine: ArcSwapOption<Engine>,
-    reentry: ArcSwap<Levels>,
     closed: AtomicBool,
 }
 
@@ -48,7 +46,6 @@ impl Client {
             config: Config::new(url, options)?.into(),
             hub: Arc::default(),
             engine: ArcSwapOption::empty(),
-            reentry: ArcSwap::from_pointee(Levels::new()),
             closed: AtomicBool::new(false),
         })))
     }
@@ -116,17 +113,6 @@ impl Client {
         if self.running().is_empty() {
             self.0.hub.end_if_closed();
         }
-    }
-
-    /// The levels of this client's reentrant locks, for bindings.
-    pub fn reentry(&self) -> Arc<Levels> {
-        let reentry = self.0.reentry.load_full();
-        if !reentry.forked() {
-            return reentry;
-        }
-        self.0.reentry.compare_and_swap(&reentry, Arc::new(Levels::new()));
-        mem::forget(reentry);
-        self.0.reentry.load_full()
     }
 
     /// This client's parts, which outlive `close` while it has leases.

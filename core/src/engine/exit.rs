@@ -10,10 +10,7 @@ use std::{
 use arc_swap::ArcSwapOption;
 
 use crate::{
-    base::{
-        clock::Moment,
-        os::ENDING,
-    },
+    base::{clock::Moment, os::ENDING},
     engine::Parts,
     net::io,
 };

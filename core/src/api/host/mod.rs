@@ -1,14 +1,10 @@
 //! What the bindings build on: ways to wait that suit each host, and the rules that differ from Rust's own.
 
-mod levels;
 mod reentry;
 
 use std::time::Duration;
 
-pub use self::{
-    levels::Levels,
-    reentry::{Reentry, reentrant_options},
-};
+pub use self::reentry::{Reentry, reentrant_options};
 use crate::{
     api::Client,
     base::{Error, FOREVER, LockOptions, LossReason, Result},

@@ -7,7 +7,7 @@ use redis::ServerError;
 use crate::base::{Error, ErrorKind, address::Address};
 
 /// A message may quote what a server sent, which can be of any size.
-const LONGEST_MESSAGE: usize = 1_000;
+const LONGEST_MESSAGE: usize = 600;
 const LONGEST_QUOTE: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

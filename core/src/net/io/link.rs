@@ -45,8 +45,7 @@ impl Link {
     pub(super) fn read(&mut self) -> io::Result<bool> {
         let before = self.unparsed.len();
         if before > LONGEST_REPLY {
-            let limit = format!("a reply of more than {} MiB, which is the limit", LONGEST_REPLY >> 20);
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
+            return Err(too_large());
         }
         let mut emptied = self.read_chunk()?;
         while !emptied && before > 8 * CHUNK && self.unparsed.len() <= LONGEST_REPLY.min(2 * before) {
@@ -73,11 +72,17 @@ impl Link {
         let foreign = || io::Error::other("its reply is not the Redis protocol");
         let (frame, rest) = match parse_frame(self.unparsed.clone()) {
             Err(ParseError::Incomplete) => return Ok(None),
+            Err(ParseError::LineTooLong | ParseError::BadLength) => return Err(too_large()),
             parsed => parsed.map_err(|_| foreign())?,
         };
         (self.unparsed, self.answered) = (rest, true);
         value(frame).map(Some).ok_or_else(foreign)
     }
+}
+
+fn too_large() -> io::Error {
+    let message = format!("a reply that is too large; the limit is {} MiB, and 64 KiB for a line", LONGEST_REPLY >> 20);
+    io::Error::new(io::ErrorKind::FileTooLarge, message)
 }
 
 fn value(frame: Frame) -> Option<Value> {
