@@ -8,7 +8,7 @@ C_WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Werror
 C_LINK := -L$(C_INSTALLED)/lib -lonelock -Wl,-rpath,$(C_INSTALLED)/lib -pthread
 C_TESTS := $(wildcard bindings-c/tests/*.c)
 C_SUITES := $(addprefix $(BUILD)/c/tests,-shared -static -asan)
-C_HEADER := cargo run --quiet $(SAME_FEATURES) -p onelock-c --example header
+C_HEADER := $(CARGO_BUILD) --quiet -p onelock-c --example header && $(OUT)/examples/header
 C_UNIT_TESTS := $(CARGO_TEST) -p onelock-c --lib
 
 build-c: | need-cargo need-cc

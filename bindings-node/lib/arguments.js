@@ -67,19 +67,22 @@ function check(what, value, { expected, accepts }, lockName) {
  */
 function checkOptions(options, shape, lockName) {
   check("options", options, OBJECT, lockName);
-  for (const key of Object.keys(options)) {
-    if (shape.has(key) || options[key] === undefined) continue;
-    const hint = shape.has(`${key}Ms`) ? `use ${key}Ms` : `the options are ${[...shape.keys()].join(", ")}`;
-    throw new InvalidArgumentError(`unknown option ${JSON.stringify(key)}; ${hint}`, { lockName });
-  }
+  const own = Object.keys(options);
+  // Any other object may inherit an option, or have a getter for it. Looking for all of them is slower.
+  const keys = Object.getPrototypeOf(options) === Object.prototype ? own : new Set([...own, ...shape.keys()]);
   /** @type {native.Given} */
   let given;
-  // Read by name, since an option may be inherited or a class's getter.
-  for (const key of shape.keys()) {
+  for (const key of keys) {
     const value = options[key];
     if (value === undefined) continue;
-    check(key, value, /** @type {Type} */ (shape.get(key)), lockName);
-    (given ??= []).push(key, value);
+    const type = shape.get(key);
+    if (!type) {
+      const hint = shape.has(`${key}Ms`) ? `use ${key}Ms` : `the options are ${[...shape.keys()].join(", ")}`;
+      throw new InvalidArgumentError(`unknown option ${JSON.stringify(key)}; ${hint}`, { lockName });
+    }
+    check(key, value, type, lockName);
+    if (given) given.push(key, value);
+    else given = [key, value];
   }
   return given;
 }
