@@ -62,7 +62,6 @@ test-python: ready-python
 long-python: ready-python exits-python
 	@export ONELOCK_LONG=1; $(call pytest-on-each,-m long bindings-python/tests)
 
-REPEATS ?= 200
 # Most of these programs wait, so several run at once.
 EXITS_AT_ONCE ?= 4
 exits-python: ready-python
