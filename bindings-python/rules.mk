@@ -17,7 +17,8 @@ PIP_QUIETLY := --quiet --disable-pip-version-check
 
 # Runs pytest with the arguments $(1) on each interpreter, side by side, and prints each one's output in one piece.
 pytest-on-each = printf '%s\n' $(PYTHON_VERSIONS) | xargs -P0 -I{} bash -c \
-	'output=$$($(PYTHON_HOME)/{}/bin/pytest -q -p no:cacheprovider $(1) 2>&1); status=$$?; echo "Python {}: $$output"; exit $$status'
+	'output=$$($(PYTHON_HOME)/{}/bin/pytest -q -p no:cacheprovider "$$@" 2>&1); status=$$?; echo "Python {}: $$output"; exit $$status' \
+	pytest $(1)
 
 $(PYTHON_PACKED): $(PYTHON_INPUTS) $(VENV)/installed/bindings-python/requirements-dist.txt \
 		$(if $(wildcard $(PYTHON_WHEEL)),,dist-tools) | dist-tools
