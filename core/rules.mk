@@ -4,7 +4,8 @@ RUST_CRATE := $(DIST)/onelock-$(VERSION).crate
 # The unpacked crate.
 RUST_INSTALLED := $(INSTALLED)/rust
 
-lint-rust: | need-cargo
+lint-rust: | need-cargo need-python3
+	python3 tools/check_layers.py
 	cargo fmt --all --check
 	tools/features/check
 	cargo clippy --quiet --workspace --all-targets --all-features -- -D warnings

@@ -19,7 +19,7 @@ LINTERS := $(VENV)/installed/tools/requirements-lint.txt
 lint-tools: $(LINTERS)
 	ruff check .
 	ruff format --check .
-	mypy --strict --follow-untyped-imports --allow-untyped-calls tools/audit.py tools/side_by_side.py
+	mypy --strict --follow-untyped-imports --allow-untyped-calls tools/audit.py tools/check_layers.py tools/side_by_side.py
 
 audit: $(LINTERS) | need-cargo
 	python tools/audit.py

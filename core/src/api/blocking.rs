@@ -21,9 +21,9 @@ use crate::{
     net::io::block_on,
 };
 
-/// The blocking form of [`crate::Client`], which documents each call. One serves all threads.
+/// The blocking form of [`super::Client`], which documents each call. One serves all threads.
 #[derive(Clone, Debug)]
-pub struct Client(crate::Client);
+pub struct Client(super::Client);
 
 impl Client {
     /// A client with the default options. It does no I/O until its first call.

@@ -1,16 +1,11 @@
 //! Releases what is still held when the process, or a host's part of it, ends.
 
-use std::{
-    cell::Cell,
-    sync::{Arc, atomic::Ordering},
-    thread,
-    time::Duration,
-};
+use std::{sync::Arc, thread, time::Duration};
 
 use arc_swap::ArcSwapOption;
 
 use crate::{
-    base::{clock::Moment, os::ENDING},
+    base::{clock::Moment, os},
     engine::Parts,
     net::io,
 };
@@ -27,15 +22,6 @@ pub(crate) const LIVES_ON: Duration = Duration::from_secs(1);
 /// When the last wait ran out.
 static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
 
-thread_local! {
-    static ENDS_IT: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether another thread is ending the process, so that nothing would release a lock that this one took.
-pub(crate) fn too_late() -> bool {
-    ENDING.load(Ordering::SeqCst) && !ENDS_IT.get()
-}
-
 /// Releases the renewing leases of every client, withdraws their acquires and finishes their releases, in under a second.
 ///
 /// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
@@ -46,9 +32,7 @@ pub fn at_exit() {
 /// [`at_exit`] where none of the host's code will run again. It leaves the host's event loops asleep, as one may be on a
 /// thread that has outlived its interpreter.
 pub fn at_final_exit() {
-    ENDS_IT.set(true);
-    // Elsewhere the user's own exit handlers may still follow, and wait for threads that take locks.
-    ENDING.store(cfg!(target_os = "linux"), Ordering::SeqCst);
+    os::begin_exit();
     let clients = Parts::all();
     io::silence_hosts();
     clients.iter().for_each(|client| client.leave_loops());

@@ -5,7 +5,7 @@ mod thread;
 #[cfg(unix)]
 mod unshared;
 
-pub(crate) use process::{ENDING, Process, between_forks, on_exit};
+pub(crate) use process::{Process, another_thread_exits, begin_exit, between_forks, on_exit};
 pub(crate) use thread::spawn;
 #[cfg(unix)]
 pub(crate) use unshared::Unshared;

@@ -1,6 +1,7 @@
 //! Notices forks and the exit.
 
 use std::{
+    cell::Cell,
     sync::atomic::{AtomicBool, AtomicU64, Ordering},
     thread,
     time::Duration,
@@ -9,13 +10,13 @@ use std::{
 use arc_swap::ArcSwapOption;
 
 /// Whether the process is past the last of its user's code.
-pub(crate) static ENDING: AtomicBool = AtomicBool::new(false);
+static ENDING: AtomicBool = AtomicBool::new(false);
 static ON_EXIT: ArcSwapOption<fn()> = ArcSwapOption::const_empty();
 static FORKS: AtomicU64 = AtomicU64::new(0);
 /// How many forks are about to happen, and how many threads they wait for in [`between_forks`].
 static FORKING: AtomicU64 = AtomicU64::new(0);
 static AWAITED: AtomicU64 = AtomicU64::new(0);
-const A_MOMENT: Duration = Duration::from_micros(100);
+const POLL: Duration = Duration::from_micros(100);
 
 /// The process in which something was made. A forked child has none of its parent's threads, and may find any of its
 /// mutexes locked, so whatever was made before the fork must be left untouched there.
@@ -36,6 +37,22 @@ impl Process {
     pub(crate) fn forked(self) -> bool {
         self.0 != FORKS.load(Ordering::Relaxed)
     }
+}
+
+thread_local! {
+    static ENDS_IT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// This thread is ending the process, and none of its user's code will run again.
+pub(crate) fn begin_exit() {
+    ENDS_IT.set(true);
+    // Elsewhere the user's own exit handlers may still follow, and wait for threads that take locks.
+    ENDING.store(cfg!(target_os = "linux"), Ordering::SeqCst);
+}
+
+/// Whether another thread is ending the process, so that nothing would release a lock that this one took.
+pub(crate) fn another_thread_exits() -> bool {
+    ENDING.load(Ordering::SeqCst) && !ENDS_IT.get()
 }
 
 /// Has `hook` run as the process exits, after the last of its user's code. Not on Windows.
@@ -60,7 +77,7 @@ pub(crate) fn between_forks<T>(work: impl FnOnce() -> T) -> T {
             return work();
         }
         drop(awaited);
-        thread::sleep(A_MOMENT);
+        thread::sleep(POLL);
     }
 }
 
@@ -71,7 +88,7 @@ fn hook_fork_and_exit() {
         // For a second at most, as the forking thread may hold something that the others need.
         let limit = super::uptime() + 1_000_000_000;
         while AWAITED.load(Ordering::SeqCst) > 0 && super::uptime() < limit {
-            thread::sleep(A_MOMENT);
+            thread::sleep(POLL);
         }
     }
     extern "C" fn has_forked() {
@@ -86,6 +103,7 @@ fn hook_fork_and_exit() {
         super::unshared::disconnect();
     }
     extern "C" fn exiting() {
+        begin_exit();
         ON_EXIT.load().iter().for_each(|hook| drop(std::panic::catch_unwind(**hook)));
     }
     // SAFETY: no handler unwinds, and the child's uses only atomics and async-signal-safe calls.

@@ -18,7 +18,13 @@ use self::attempt::Attempt;
 pub(super) use self::attempt::Attempts;
 use super::{Grant, exit, lease::Leases, waiters::Waiters};
 use crate::{
-    base::{Error, LockOptions, Result, Schedule, events::Hub, id::Ids, os::Process, terms::Waiting},
+    base::{
+        Error, LockOptions, Result, Schedule,
+        events::Hub,
+        id::Ids,
+        os::{self, Process},
+        terms::Waiting,
+    },
     net::io::Background,
     store::Store,
 };
@@ -64,7 +70,7 @@ impl Taker {
     pub(crate) async fn take(&self, name: &str, way: &Way, options: &LockOptions) -> Result<Option<Grant>> {
         let mut attempt = Attempt::new(self, name, options, matches!(way, Way::Tick(_)))?;
         // Asked only now that the attempt is listed, so that an exit which begins later withdraws it.
-        if exit::too_late() {
+        if os::another_thread_exits() {
             return self.turn_away().await;
         }
         // Hosts move and box this future. In two parts it is cheap to move, and each fits the allocator's quick lists.

@@ -48,6 +48,13 @@ pub(crate) struct Request {
     script: Option<&'static Script>,
 }
 
+#[cfg(test)]
+impl Request {
+    pub(crate) fn source(&self) -> &'static str {
+        self.script.expect("a script").source
+    }
+}
+
 impl From<&mut Cmd> for Request {
     fn from(command: &mut Cmd) -> Self {
         Self { command: command.take(), script: None }
