@@ -1,6 +1,6 @@
 """Takes each safety rule out of a copy of the engine in turn, and shows that its tests and the checker then fail.
 
-Usage: mutants.py [RULE ...]. A rule is named for its module in tests/tests/engine/rules.rs.
+Usage: mutants.py [WORDS ...] runs the mutants whose description has any of those words, or else all.
 """
 
 import os
@@ -24,78 +24,144 @@ class Edit(NamedTuple):
     new: str
 
 
-MUTANTS: list[tuple[str, str, list[Edit]]] = [
-    (
-        "ids_are_compared_not_tokens",
+class Mutant(NamedTuple):
+    """`tests` is a test program and a filter. `checked` is false for a rule whose fault the checker does not make."""
+
+    change: str
+    tests: str
+    edits: list[Edit]
+    checked: bool = True
+
+
+ACQUIRE, CLAIM, RENEW, REVOKE = (f"protocol/lua/{name}.lua" for name in ["acquire", "claim", "renew", "revoke"])
+STATE = "engine/lease/state.rs"
+REPEAT_TTL = "math.max(ttl_ms, redis.call('PTTL', lock))"
+IS_MARKED = "redis.call('EXISTS', gone) == 1"
+
+MUTANTS = [
+    Mutant(
         "a matching token is taken for ownership",
-        [Edit("scripts/owns.lua", " and redis.call('GET', owner) == id", "")],
+        "engine rules::ids_are_compared_not_tokens",
+        [Edit("protocol/lua/helpers/owner.lua", " and redis.call('GET', owner) == id", "")],
     ),
-    (
-        "a_repeated_acquire_restores_the_ttl",
+    Mutant(
         "a repeated acquire leaves the expiry as it is",
-        [Edit("scripts/acquire.lua", "math.max(ttl_ms, redis.call('PTTL', lock))", "redis.call('PTTL', lock) + 1")],
+        "engine rules::a_repeated_acquire_restores_the_ttl",
+        [Edit(ACQUIRE, REPEAT_TTL, "redis.call('PTTL', lock) + 1")],
     ),
-    (
-        "only_a_release_shortens_an_expiry",
+    Mutant(
         "a renewal and a repeated acquire set the expiry to the ttl",
-        [
-            Edit("scripts/renew.lua", "left > ttl_ms and left or ARGV[2]", "ARGV[2]"),
-            Edit("scripts/acquire.lua", "math.max(ttl_ms, redis.call('PTTL', lock))", "ttl_ms"),
-        ],
+        "engine rules::only_a_release_shortens_an_expiry",
+        [Edit(RENEW, "left > ttl_ms and left or ARGV[2]", "ARGV[2]"), Edit(ACQUIRE, REPEAT_TTL, "ttl_ms")],
     ),
-    (
-        "release_invalidates_before_it_sends",
+    Mutant(
         "the lease ends only when the release does",
+        "engine rules::release_invalidates_before_it_sends",
         [
-            Edit("lease/state.rs", "self.end(status, End::Released, now);", "drop(status);"),
+            Edit(STATE, "self.end(status, End::Released, now);", "drop(status);"),
             Edit(
-                "lease/state.rs",
+                STATE,
                 "self.lease.report_end(",
                 "self.lease.end(self.lease.status.lock(), End::Released, self.at); self.lease.report_end(",
             ),
         ],
     ),
-    (
-        "a_marker_refuses_late_requests",
+    Mutant(
         "no script looks at the marker",
+        "engine rules::a_marker_refuses_late_requests",
         [
-            Edit("scripts/uncontended.lua", "lock, queue, gone)", "lock, queue)"),
-            Edit("scripts/acquire.lua", "redis.call('EXISTS', gone) == 1", "false"),
-            Edit("scripts/claim.lua", "redis.call('EXISTS', gone) == 1", "false"),
+            Edit(ACQUIRE, "'EXISTS', lock, queue, gone)", "'EXISTS', lock, queue)"),
+            Edit(ACQUIRE, IS_MARKED, "false"),
+            Edit(CLAIM, IS_MARKED, "false"),
         ],
     ),
-    (
-        "an_id_is_never_used_again",
+    Mutant(
         "each thread keeps one id",
+        "engine rules::an_id_is_never_used_again",
         [
             Edit(
-                "id.rs",
+                "base/id.rs",
                 "drop(guard);",
                 "thread_local!(static ID: std::cell::OnceCell<Uuid> = Default::default());"
                 "let uuid = ID.with(|id| *id.get_or_init(|| uuid));",
             )
         ],
     ),
-    (
-        "a_notice_counts_only_for_its_own_entry",
+    Mutant(
         "the entry's number in a notice is ignored",
-        [Edit("waiters/mod.rs", "notice.number != waiter.number", "notice.number == 0")],
+        "engine rules::a_notice_counts_only_for_its_own_entry",
+        [Edit("engine/waiters/line.rs", "notice.number != self.number", "notice.number == 0")],
     ),
-    (
-        "a_notice_counts_only_for_its_own_entry",
+    Mutant(
         "an entry's number is its place in the queue, and so repeats",
+        "engine rules::a_notice_counts_only_for_its_own_entry",
         [
             Edit(
-                "scripts/acquire.lua",
-                "number = next_fence(now)",
+                ACQUIRE,
+                "number = next_fence(counter, now)",
                 "number = math.max(0, redis.call('ZRANGE', queue, -1, -1, 'WITHSCORES')[2] or 0) + 1",
             )
         ],
     ),
-    (
-        "a_hand_over_counts_from_the_last_proof",
-        "the deadline counts from the notice's arrival",
-        [Edit("acquire.rs", "seen.trusted_for(", "seen.max(Moment::now()).trusted_for(")],
+    Mutant(
+        "a hand-over's deadline counts from the notice's arrival",
+        "engine rules::a_hand_over_counts_from_the_last_proof",
+        [Edit("engine/lease/validity.rs", "seen.trusted_for(", "seen.max(now).trusted_for(")],
+    ),
+    Mutant(
+        "a revoke frees the lock before its holder's deadline",
+        "engine revoking::a_revoked",
+        [Edit(REVOKE, "if at_once then", "if true then")],
+    ),
+    Mutant(
+        "a revoke that finds the lock free leaves no marker",
+        "engine revoking::a_delayed_removal",
+        [
+            Edit(REVOKE, "  mark(gone, '', marker_ms)\n", ""),
+            Edit("engine/by_name.rs", "self.cleanups.mark(self.keys, self.uuid);", ""),
+        ],
+        checked=False,
+    ),
+    Mutant(
+        "the rollback of a tick forgets the tick before",
+        "engine ticks::a_cancelled_claim",
+        [Edit("protocol/lua/helpers/record.lua", "copy_run(record, 'before-', '')", "redis.call('DEL', record)")],
+    ),
+    Mutant(
+        "a claim that never reached its caller is not rolled back",
+        "engine ticks::a_claim_that_is_given_up",
+        [Edit("protocol/lua/helpers/record.lua", "outcome == 'undo'", "false")],
+        checked=False,
+    ),
+    Mutant(
+        "the reply to WAIT is ignored",
+        "failover double_grant::on_sentinel",
+        [Edit("net/transport.rs", "count >= needed.into()", "count >= 0")],
+        checked=False,
+    ),
+    Mutant(
+        "grants go on while a replica is taking over",
+        "failover planned::a_client_that_starts",
+        [Edit("net/topology/replicas.rs", "return Err(successor.clone());", "")],
+        checked=False,
+    ),
+    Mutant(
+        "any replica's acknowledgement will do",
+        "failover barred_replicas::a_barred",
+        [Edit("net/topology/replicas.rs", "listing.current as usize > barred", "listing.current > 0")],
+        checked=False,
+    ),
+    Mutant(
+        "a hand-over is trusted after a change of primary",
+        "failover stale_answers::a_waiter_that_stalled",
+        [Edit("engine/take/queue.rs", "store.epoch() == proof.epoch", "true")],
+        checked=False,
+    ),
+    Mutant(
+        "a release is not sent again after a failover",
+        "failover releases::a_release_reaches",
+        [Edit("engine/cleanup/confirm.rs", "self.store.epoch() != epoch", "false")],
+        checked=False,
     ),
 ]
 
@@ -136,39 +202,45 @@ def cargo_test(*args: str, seeds: str = SEEDS) -> subprocess.CompletedProcess[st
         "RUST_BACKTRACE": "0",
         "ONELOCK_SEEDS": seeds,
     }
-    command = ["cargo", "test", "-p", "onelock-tests", *args]
+    command = ["cargo", "test", "-p", "onelock-features", "-p", "onelock-tests", *args]
     return subprocess.run(
         command, cwd=COPY / "tree", env=os.environ | settings, capture_output=True, text=True, check=False
     )
 
 
-def try_out(tree: dict[str, bytes], rule: str, seeds: str) -> tuple[list[str], str | None]:
-    """The rule's tests that fail on this tree, and the checker's first complaint."""
+def try_out(tree: dict[str, bytes], tests: str, seeds: str | None) -> tuple[list[str], str | None]:
+    """Those of the tests that fail on this tree, and the checker's first complaint if it is given seeds."""
     write_copy(tree)
-    built = cargo_test("--no-run", "--test", "engine", "--test", "checker")
+    program, name = tests.split()
+    built = cargo_test("--no-run", "--test", program)
     if built.returncode:
         sys.exit(built.stderr)
-    tests = cargo_test("--test", "engine", "--", f"rules::{rule}", "--test-threads", "6")
-    checker = cargo_test("--test", "checker", "--", "--nocapture", seeds=seeds)
-    complaint = re.search(r"panicked at .*\n(.*)(?s:.*?)(seed \d+) failed", checker.stderr)
-    failed = re.findall(r"^test rules::(\S+) \.\.\. FAILED", tests.stdout, re.MULTILINE)
+    ran = cargo_test("--test", program, "--", name, "--test-threads", "6")
+    if "running 0 tests" in ran.stdout:
+        sys.exit(f"there is no test {tests}; update tests/mutants.py")
+    checker = cargo_test("--test", "checker", "--", "--nocapture", seeds=seeds).stderr if seeds else ""
+    complaint = re.search(r"panicked at .*\n(.*)(?s:.*?)(seed \d+) failed", checker)
+    failed = re.findall(r"^test (\S+) \.\.\. FAILED", ran.stdout, re.MULTILINE)
     return failed, complaint and f"{complaint[2]}: {complaint[1]}"
 
 
 def main() -> None:
     tree = read_tree()
-    chosen = [mutant for mutant in MUTANTS if mutant[0] in sys.argv or len(sys.argv) == 1] or sys.exit(__doc__)
-    trees = [mutate(tree, edits) for _, _, edits in chosen]
-    if any(found := try_out(tree, "", "0..16")):
-        sys.exit(f"the engine fails with every rule in place: {found}")
+    words = sys.argv[1:] or [""]
+    chosen = [mutant for mutant in MUTANTS if any(word in mutant.change for word in words)] or sys.exit(__doc__)
+    trees = [mutate(tree, mutant.edits) for mutant in chosen]
+    for index, tests in enumerate(sorted({mutant.tests for mutant in chosen})):
+        if any(found := try_out(tree, tests, None if index else "0..16")):
+            sys.exit(f"the engine fails with every rule in place: {found}")
 
     missed = 0
-    for (rule, change, _), mutant in zip(chosen, trees, strict=True):
-        failed, complaint = try_out(mutant, rule, SEEDS)
-        print(f"{rule}: {change}")
-        print("  tests:  ", ", ".join(name.split("::")[-1] for name in failed) or "MISSED")
-        print("  checker:", complaint or "MISSED", flush=True)
-        missed += not (failed and complaint)
+    for mutant, mutated in zip(chosen, trees, strict=True):
+        failed, complaint = try_out(mutated, mutant.tests, SEEDS if mutant.checked else None)
+        print(mutant.change)
+        print("  tests:  ", ", ".join(failed) or "MISSED", flush=True)
+        if mutant.checked:
+            print("  checker:", complaint or "MISSED", flush=True)
+        missed += not failed or (mutant.checked and not complaint)
     if missed:
         sys.exit(f"{missed} of {len(chosen)} mutants got past their tests or the checker")
 
