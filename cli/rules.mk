@@ -35,9 +35,10 @@ test-cli: ready-cli
 	$(MAKE) --no-print-directory run-cli
 
 exits-cli: ready-cli
-	ONELOCK_REPEATS=$(or $(REPEATS),200) $(CLI_SUITE) -- exits::
+	ONELOCK_REPEATS=$(REPEATS) $(CLI_SUITE) -- exits::
 
 long-cli: exits-cli
+	ONELOCK_LONG=1 $(CLI_SUITE) -- thousands
 
 install-test-cli: testbed
 	$(FROM_SOURCE) $(ONELOCK_TESTBED) single --run cli/tests/install

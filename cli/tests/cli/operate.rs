@@ -7,6 +7,7 @@ use futures_util::{StreamExt, stream};
 use onelock::host::block_on;
 use onelock::{Client, ClientOptions, LockOptions};
 use onelock_testbed::{Deployment, Kind, Server};
+use onelock_tests::short_or_long;
 use serde_json::{Value, json};
 
 use crate::support::{Finish, holder, json, onelock};
@@ -82,10 +83,11 @@ fn revoke_leaves_a_key_of_another_type_alone() {
     assert_eq!(server.query::<String>(&["HGET", "job", "field"]), "value");
 }
 
-fn lists_100_000_locks_among_other_keys(kind: Kind) {
+fn lists_thousands_of_locks_among_other_keys(kind: Kind) {
     let deployment = Deployment::start(kind);
     let url = deployment.url();
-    let names = Vec::from_iter((0..100_000).map(|number| format!("order:{number}")).collect::<BTreeSet<_>>());
+    let (count, eleven) = short_or_long((10_000, "order:999*"), (100_000, "order:9999*"));
+    let names = Vec::from_iter((0..count).map(|number| format!("order:{number}")).collect::<BTreeSet<_>>());
     take(&url, "", &names, LockOptions::new());
     for number in 0..300 {
         deployment.run(&["SET", &format!("order:text:{number}"), "data"]);
@@ -93,18 +95,18 @@ fn lists_100_000_locks_among_other_keys(kind: Kind) {
         deployment.run(&["HSET", &format!("order:hash:{number}"), "field", "data"]);
     }
     assert!(listed(&url, &[]) == names);
-    assert_eq!(listed(&url, &["order:9999*"]).len(), 11);
+    assert_eq!(listed(&url, &[eleven]).len(), 11);
     assert!(deployment.servers().iter().all(|server| server.info("cmdstat_keys").is_none()));
 }
 
 #[test]
-fn list_is_right_on_100_000_locks() {
-    lists_100_000_locks_among_other_keys(Kind::Single);
+fn list_is_right_on_thousands_of_locks() {
+    lists_thousands_of_locks_among_other_keys(Kind::Single);
 }
 
 #[test]
-fn list_is_right_on_100_000_locks_on_a_cluster() {
-    lists_100_000_locks_among_other_keys(Kind::Cluster);
+fn list_is_right_on_thousands_of_locks_on_a_cluster() {
+    lists_thousands_of_locks_among_other_keys(Kind::Cluster);
 }
 
 #[test]

@@ -124,11 +124,11 @@ fn one_shard_down_harms_none_of_the_other_shards_leases() {
         let cluster = Deployment::start_with(Kind::Cluster, &Config { replicas: 0, ..Config::default() });
         let client = connect(&cluster);
         let take = |index| client.acquire(&format!("job:{index}"), &ttl(12)).unwrap();
-        let leases: Vec<Lease> = (0..10_000).map(take).collect();
+        let leases: Vec<Lease> = (0..onelock_tests::short_or_long(2000, 10_000)).map(take).collect();
         let on_victim = cluster.servers()[0].keys();
         let (doomed, spared): (Vec<_>, Vec<_>) =
             leases.iter().partition(|lease| on_victim.binary_search_by(|key| key.as_str().cmp(lease.name())).is_ok());
-        assert!(doomed.len() > 3000 && spared.len() > 6000);
+        assert!(doomed.len() > leases.len() * 3 / 10 && spared.len() > leases.len() * 6 / 10);
 
         fault(&cluster.servers()[0]);
         wait_until("the dead shard's leases to end", || doomed.iter().all(|lease| !lease.held()));

@@ -7,7 +7,7 @@ use onelock::blocking::Client;
 use onelock::{FOREVER, Lease};
 use onelock_tests::alone::{alone, cpu_time};
 use onelock_tests::brief::*;
-use onelock_tests::{Site, eventually};
+use onelock_tests::{Site, eventually, short_or_long};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
@@ -35,26 +35,27 @@ fn a_long_lease_keeps_renewing_while_short_ones_churn() {
         });
     }
     throughout(ms(3500), "the long lease is renewed", || long.held());
-    eventually("thousands have churned", || churned.load(SeqCst) > 5000);
+    eventually("thousands have churned", || churned.load(SeqCst) > short_or_long(2000, 5000));
     assert!(long.held());
 }
 
 #[test]
-fn waits_on_5000_names_half_cancelled_leave_nothing() {
+fn waits_on_many_names_half_cancelled_leave_nothing() {
+    let count = short_or_long(1000, 5000);
     let site = Site::start();
     let ((proxy, locks), holder, runtime) = (site.proxied(TIMEOUT), site.client(), runtime());
-    let start = |locks| (0..5000).map(|name| wait_on(&runtime, locks, name.to_string())).collect::<Vec<_>>();
+    let start = |locks| (0..count).map(|name| wait_on(&runtime, locks, name.to_string())).collect::<Vec<_>>();
     let finish = |tasks: Vec<JoinHandle<Lease>>| tasks.into_iter().map(|task| runtime.block_on(task).unwrap());
     let queues = || site.keys().iter().filter(|key| key.contains(":queue:")).count();
 
     let held: Vec<Lease> = finish(start(&holder)).collect();
     let mut waiters = start(&locks);
-    eventually("all are queued", || queues() == 5000);
+    eventually("all are queued", || queues() == count);
     site.wait_subscribed(1);
-    waiters.drain(2500..).for_each(|task| task.abort());
-    eventually("half have left", || queues() == 2500);
+    waiters.drain(count / 2..).for_each(|task| task.abort());
+    eventually("half have left", || queues() == count / 2);
     drop(held);
-    assert_eq!(finish(waiters).count(), 2500);
+    assert_eq!(finish(waiters).count(), count / 2);
 
     site.wait_clean();
     assert!(proxy.connections() <= 6, "{}", proxy.connections());
@@ -109,9 +110,9 @@ fn hand_over_cost(waiting: u64) -> [f64; 3] {
 }
 
 #[test]
-fn a_hand_over_costs_the_same_with_1000_and_10000_waiters() {
+fn a_hand_over_costs_the_same_with_ten_times_the_waiters() {
     alone(|| {
-        let (few, many) = (hand_over_cost(1000), hand_over_cost(10_000));
+        let [few, many] = short_or_long([600, 6000], [1000, 10_000]).map(hand_over_cost);
         println!("commands, bytes and CPU microseconds for one hand-over: {few:.0?}, then {many:.0?}");
         assert!(many[0] <= few[0] * 1.2 && many[1] <= few[1] * 1.2 && many[2] <= few[2] * 3.0);
     });

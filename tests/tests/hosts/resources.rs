@@ -4,7 +4,7 @@ use std::fs;
 
 use onelock_tests::alone::{alone, cpu_time};
 use onelock_tests::brief::*;
-use onelock_tests::{Site, eventually};
+use onelock_tests::{Site, eventually, short_or_long};
 
 fn entries(folder: &str) -> Vec<String> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
@@ -50,8 +50,8 @@ fn acquire_distinct_names(count: u64) {
 }
 
 #[test]
-fn all_stays_flat_over_40_000_names() {
-    alone(|| acquire_distinct_names(40_000));
+fn all_stays_flat_over_thousands_of_names() {
+    alone(|| acquire_distinct_names(short_or_long(10_000, 40_000)));
 }
 
 #[test]
@@ -61,12 +61,12 @@ fn all_stays_flat_over_a_million_names() {
 }
 
 #[test]
-fn all_stays_flat_over_1000_clients_closed_or_dropped() {
+fn all_stays_flat_over_hundreds_of_clients_closed_or_dropped() {
     alone(|| {
         let site = Site::start();
         site.keys();
         let idle = threads_and_descriptors();
-        assert_flat(1000, |number| {
+        assert_flat(short_or_long(300, 1000), |number| {
             let locks = site.client();
             let lease = locks.acquire("job", &defaults()).unwrap();
             if number % 10 == 0 {
