@@ -57,6 +57,13 @@ fn a_daily_job_that_is_up_to_half_a_day_late_keeps_the_next_day() {
 }
 
 #[test]
+fn a_daily_job_whose_very_first_call_is_late_keeps_the_next_day() {
+    for late in [6 * SECOND, 120 * SECOND] {
+        assert_eq!(runs_at([0, DAY - late, 2 * DAY - late], daily), [true; 3], "{late}");
+    }
+}
+
+#[test]
 fn callers_of_every_at_any_phase_get_one_run_a_period() {
     const DAYS: i64 = 12;
     for seed in 0..12 {
