@@ -42,6 +42,8 @@ impl Client {
 
     /// A client with the given options. It does no I/O until its first call.
     pub fn with_options(url: &str, options: ClientOptions) -> Result<Self> {
+        // This sets the hooks for fork and exit, which must be there before any thread makes a first call.
+        os::Process::current();
         Ok(Self(Arc::new(Shared {
             config: Config::new(url, options)?.into(),
             hub: Arc::default(),
