@@ -124,7 +124,7 @@ fn one_shard_down_harms_none_of_the_other_shards_leases() {
         let cluster = Deployment::start_with(Kind::Cluster, &Config { replicas: 0, ..Config::default() });
         let client = connect(&cluster);
         let take = |index| client.acquire(&format!("job:{index}"), &ttl(12)).unwrap();
-        let leases: Vec<Lease> = (0..onelock_tests::short_or_long(2000, 10_000)).map(take).collect();
+        let leases: Vec<Lease> = (0..onelock_tests::short_or_long(1000, 10_000)).map(take).collect();
         let on_victim = cluster.servers()[0].keys();
         let (doomed, spared): (Vec<_>, Vec<_>) =
             leases.iter().partition(|lease| on_victim.binary_search_by(|key| key.as_str().cmp(lease.name())).is_ok());

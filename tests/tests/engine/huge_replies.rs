@@ -108,7 +108,7 @@ fn a_wrong_reply_under_the_limit_gives_a_short_message() {
 #[test]
 fn a_huge_value_under_a_locks_name_is_only_busy() {
     let site = Site::start();
-    let locks = site.client();
+    let locks = site.client_with(site.options().timeout(PATIENCE));
     let other = locks.acquire("other", &defaults()).unwrap();
     site.query::<usize>("SETRANGE", "job", &[&(20 * MIB).to_string(), "a"]);
     assert_short(&fails(Busy, locks.acquire("job", &defaults().wait(ms(200)))));

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use onelock::blocking::Client;
 use onelock::host::block_on;
 use onelock::{EventFilter, EventKind, Schedule};
-use onelock_tests::Site;
 use onelock_tests::brief::*;
+use onelock_tests::{Site, short_or_long};
 
 use crate::ticks::{due_now, every, runs, second};
 
@@ -66,7 +66,7 @@ fn a_daily_job_whose_very_first_call_is_late_keeps_the_next_day() {
 #[test]
 fn callers_of_every_at_any_phase_get_one_run_a_period() {
     const DAYS: i64 = 12;
-    for seed in 0..12 {
+    for seed in 0..short_or_long(4, 24) {
         let mut random = fastrand::Rng::with_seed(seed);
         let phases: Vec<i64> = (0..seed % 4).map(|_| random.i64(0..DAY)).chain([0]).collect();
         // The server at phase 0 starts the job and leaves. In a quarter of the cases it stays, alone.

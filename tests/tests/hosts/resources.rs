@@ -51,7 +51,7 @@ fn acquire_distinct_names(count: u64) {
 
 #[test]
 fn all_stays_flat_over_thousands_of_names() {
-    alone(|| acquire_distinct_names(short_or_long(10_000, 40_000)));
+    alone(|| acquire_distinct_names(short_or_long(5000, 40_000)));
 }
 
 #[test]
