@@ -3,14 +3,14 @@
 use std::thread;
 
 use onelock::blocking::Client;
-use onelock_testbed::{Config, Kind, wait_for};
+use onelock_testbed::{Kind, wait_for, wait_until};
 
 use crate::claims::Prize;
-use crate::support::{options, seconds, steady};
+use crate::support::{options, seconds};
+use crate::{impatient, with_a_barred_replica};
 
 fn nothing_is_granted_twice(kind: Kind, replicas: Option<u32>) {
-    let config = Config { replicas: 2, last_replica_barred: true, down_after: seconds(3), ..Config::default() };
-    let deployment = steady(kind, &config);
+    let deployment = with_a_barred_replica(kind, seconds(3));
     let primary = deployment.primary_for("a");
     let promotable = deployment.replicas_of(primary)[0];
     let connect = || {
@@ -38,7 +38,23 @@ fn nothing_is_granted_twice(kind: Kind, replicas: Option<u32>) {
     }
 }
 
+/// The client counts the replicas while the barred one is behind, and it then catches up in time to acknowledge.
+fn a_lagging_one_does_not_stand_in(kind: Kind) {
+    let deployment = with_a_barred_replica(kind, seconds(15));
+    let primary = deployment.primary_for("a");
+    let [promotable, barred] = deployment.replicas_of(primary)[..] else { panic!("two replicas") };
+    let client = impatient(&deployment);
+    barred.freeze();
+    wait_until("the replica to lag", || primary.query::<String>(&["INFO", "replication"]).contains("lag=2"));
+    Prize::Lock.take_if_available(&client, "{a}before");
+
+    promotable.cut_replication();
+    barred.thaw();
+    assert!(!Prize::Lock.take_if_available(&client, "a"), "only the barred replica has the grant");
+}
+
 on_each_deployment! {
     a_barred_replicas_acknowledgement_is_not_enough: |kind| nothing_is_granted_twice(kind, None);
     nor_is_it_when_one_acknowledgement_is_asked_for: |kind| nothing_is_granted_twice(kind, Some(1));
+    nor_is_it_when_it_had_been_lagging: a_lagging_one_does_not_stand_in;
 }

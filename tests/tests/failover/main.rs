@@ -38,7 +38,7 @@ use std::time::Duration;
 
 use onelock::ClientOptions;
 use onelock::blocking::Client;
-use onelock_testbed::{Config, Deployment, Kind};
+use onelock_testbed::{Config, Deployment, Kind, wait_until};
 use support::steady;
 
 /// A deployment that fails over soon after a death.
@@ -54,6 +54,16 @@ fn asking_for(replicas: Option<u32>, deployment: &Deployment) -> Client {
 /// A deployment that is in no hurry, so that only the test starts a failover.
 fn calm(kind: Kind, replicas: usize) -> Deployment {
     steady(kind, &Config { replicas, down_after: Duration::from_secs(15), ..Config::default() })
+}
+
+/// A deployment with two replicas for each primary, of which the second is known never to be promoted.
+fn with_a_barred_replica(kind: Kind, down_after: Duration) -> Deployment {
+    let deployment = steady(kind, &Config { replicas: 2, last_replica_barred: true, down_after, ..Config::default() });
+    for primary in deployment.primaries().into_iter().filter(|_| kind == Kind::Cluster) {
+        let barred = || primary.query::<String>(&["CLUSTER", "NODES"]).matches("nofailover").count();
+        wait_until("the Cluster to know its barred replicas", || barred() == 3);
+    }
+    deployment
 }
 
 /// A client that gives up soon.

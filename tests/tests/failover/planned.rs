@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use onelock_testbed::{Config, Deployment, Kind, SERVICE, Server, wait_until};
+use onelock_testbed::{Deployment, Kind, SERVICE, Server, wait_until};
 
 use crate::claims::{Collector, Prize};
 use crate::support::seconds;
-use crate::{asking_for, calm, steady};
+use crate::{asking_for, calm, with_a_barred_replica};
 
 /// In a failover a Sentinel asks the replicas each second. If it has just asked, as it has at its start, it sees the
 /// promotion sooner than it would in production, and the old primary has less time to do harm.
@@ -37,10 +37,6 @@ fn nothing_is_granted_twice(prize: Prize, deployment: &Deployment, replicas: Opt
     prize.assert_none_is_granted_again(deployment, &collector.finish());
 }
 
-fn with_a_barred_replica(kind: Kind) -> Deployment {
-    steady(kind, &Config { replicas: 2, last_replica_barred: true, down_after: seconds(15), ..Config::default() })
-}
-
 on_each_deployment! {
     no_lock_is_granted_twice: |kind| nothing_is_granted_twice(Prize::Lock, &calm(kind, 2), None);
     no_tick_runs_twice: |kind| nothing_is_granted_twice(Prize::Tick, &calm(kind, 2), None);
@@ -50,7 +46,7 @@ on_each_deployment! {
     no_tick_runs_twice_when_one_acknowledgement_is_asked_for:
         |kind| nothing_is_granted_twice(Prize::Tick, &calm(kind, 2), Some(1));
     no_lock_is_granted_twice_when_the_other_replica_is_barred:
-        |kind| nothing_is_granted_twice(Prize::Lock, &with_a_barred_replica(kind), None);
+        |kind| nothing_is_granted_twice(Prize::Lock, &with_a_barred_replica(kind, seconds(15)), None);
 }
 
 /// This client never sees the promoted replica in the old primary's list, so it cannot miss it.
