@@ -12,7 +12,7 @@ use bytes::{Bytes, BytesMut};
 use redis::Value;
 use resp_rs::{
     ParseError,
-    resp2::{Frame, frame_to_bytes, parse_frame},
+    resp2::{Frame, MAX_LINE_LENGTH, frame_to_bytes, parse_frame},
 };
 
 use super::{Failure, socket::Socket};
@@ -26,12 +26,14 @@ pub(super) struct Link {
     pub socket: Socket,
     chunk: Box<[u8]>,
     unparsed: Bytes,
+    /// Of an unfinished reply: how many of its bytes have been skimmed, and how many values are still to come.
+    skimmed: Option<(usize, usize)>,
     answered: bool,
 }
 
 impl Link {
     pub(super) fn new(socket: Socket) -> Self {
-        Self { socket, chunk: vec![0; CHUNK].into(), unparsed: Bytes::new(), answered: false }
+        Self { socket, chunk: vec![0; CHUNK].into(), unparsed: Bytes::new(), skimmed: None, answered: false }
     }
 
     pub(super) fn failure(&self, address: &Address, error: &io::Error) -> Failure {
@@ -39,24 +41,11 @@ impl Link {
         Failure::io(address, error, if refused { self.socket.first_reply_hint() } else { "" })
     }
 
-    /// Reads what has come, and says whether that is known to have emptied the socket.
-    ///
-    /// An unfinished reply is parsed again from its start, so a long one is read on until it has doubled.
+    /// Reads once, and says whether that is known to have emptied the socket.
     pub(super) fn read(&mut self) -> io::Result<bool> {
-        let before = self.unparsed.len();
-        if before > LONGEST_REPLY {
+        if self.unparsed.len() > LONGEST_REPLY {
             return Err(too_large());
         }
-        let mut emptied = self.read_chunk()?;
-        while !emptied && before > 8 * CHUNK && self.unparsed.len() <= LONGEST_REPLY.min(2 * before) {
-            // An error comes again at the next read, once what has come is parsed.
-            let Ok(more) = self.read_chunk() else { break };
-            emptied = more;
-        }
-        Ok(emptied)
-    }
-
-    fn read_chunk(&mut self) -> io::Result<bool> {
         let count = self.socket.read(&mut self.chunk)?;
         if count == 0 {
             return Err(io::Error::other("the server closed it"));
@@ -70,13 +59,37 @@ impl Link {
     /// The next reply, if all of it has been read.
     pub(super) fn reply(&mut self) -> io::Result<Option<Value>> {
         let foreign = || io::Error::other("its reply is not the Redis protocol");
+        if self.unparsed.len() > CHUNK && self.is_unfinished() {
+            return Ok(None);
+        }
         let (frame, rest) = match parse_frame(self.unparsed.clone()) {
             Err(ParseError::Incomplete) => return Ok(None),
             Err(ParseError::LineTooLong | ParseError::BadLength) => return Err(too_large()),
             parsed => parsed.map_err(|_| foreign())?,
         };
-        (self.unparsed, self.answered) = (rest, true);
+        (self.unparsed, self.skimmed, self.answered) = (rest, None, true);
         value(frame).map(Some).ok_or_else(foreign)
+    }
+
+    /// Whether the next reply surely lacks its end. The parser starts again after every read, which would take
+    /// quadratic time over a long array, so this goes on from where it stopped.
+    fn is_unfinished(&mut self) -> bool {
+        let (at, missing) = self.skimmed.get_or_insert((0, 1));
+        while *missing > 0 {
+            let Some(rest) = self.unparsed.get(*at..) else { return true };
+            let Some(end) = rest.iter().take(MAX_LINE_LENGTH).position(|&byte| byte == b'\n') else {
+                return rest.len() < MAX_LINE_LENGTH;
+            };
+            let length =
+                str::from_utf8(&rest[end.min(1)..end]).ok().and_then(|digits| digits.trim().parse::<u32>().ok());
+            (*at, *missing) = (*at + end + 1, *missing - 1);
+            match (rest[0], length) {
+                (b'*', Some(length)) => *missing += length as usize,
+                (b'$', Some(length)) => *at += length as usize + 2,
+                _ => {}
+            }
+        }
+        *at > self.unparsed.len()
     }
 }
 
@@ -145,6 +158,18 @@ mod tests {
         assert!(!link.read().unwrap());
         assert_eq!(next_reply(&mut link).unwrap(), Value::BulkString(text.into()));
         assert_eq!(next_reply(&mut link).unwrap(), Value::Int(7));
+    }
+
+    #[test]
+    fn a_long_array_is_whole_with_its_last_byte() {
+        let (mut link, mut server) = pair();
+        let reply = format!("*2\r\n*5000\r\n{}$-1\r\n", "$3\r\n*\r\n\r\n".repeat(5000));
+        for piece in reply.as_bytes().chunks(997) {
+            assert_eq!(link.reply().unwrap(), None);
+            server.write_all(piece).unwrap();
+            link.read().unwrap();
+        }
+        assert_eq!(link.reply().unwrap(), redis::parse_redis_value(reply.as_bytes()).ok());
     }
 
     #[test]
