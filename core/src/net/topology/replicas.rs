@@ -46,6 +46,8 @@ pub(super) struct Listing {
     /// Of those that are current, unless INFO is denied.
     addresses: Vec<Address>,
     syncing: Vec<Address>,
+    /// Those that are online but have not reported of late. One may catch up at any moment.
+    lagging: Vec<Address>,
     replication_id: Option<String>,
 }
 
@@ -106,8 +108,15 @@ fn judge(listing: &Listing, roster: &Roster, missing: &[(&Candidate, Option<Info
         counts(own.as_ref(), listing.syncing.contains(&candidate.address), candidate.presumed)
     };
     let is_alive = !listing.syncing.is_empty() || missing.iter().any(|(_, own)| own.is_some());
+    let lacks_successor = !has_successor && missing.iter().any(lacks_one);
+    // Every barred replica that could acknowledge must be outnumbered, the lagging ones too.
+    let could_acknowledge =
+        |(address, is_down): &&(Address, bool)| listing.has(address) || !is_down && listing.lagging.contains(address);
+    let must_outnumber = lacks_successor || has_successor && !roster.candidates.is_empty();
+    let outnumbering =
+        if must_outnumber { roster.barred.iter().filter(could_acknowledge).count() as u32 + 1 } else { 0 };
     Ok(Census {
-        needed: listing.current + u32::from(!has_successor && missing.iter().any(lacks_one)),
+        needed: (listing.current + u32::from(lacks_successor)).max(outnumbering),
         current: listing.current,
         one_is_joining: listing.current > 0 && !roster.candidates.is_empty() && is_alive,
     })
@@ -139,6 +148,8 @@ impl Listing {
             } else if matches!(field("lag"), Some("0" | "1")) {
                 listing.current += 1;
                 listing.addresses.extend(address);
+            } else {
+                listing.lagging.extend(address);
             }
         }
         listing
