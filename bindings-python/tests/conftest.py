@@ -1,9 +1,15 @@
 import asyncio
 import inspect
+import signal
 
 import onelock
 import pytest
 from support import REPEATS, Testbed
+
+
+def pytest_configure():
+    """A shell starts a background job with SIGINT ignored, and the programs that get a Ctrl-C here would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

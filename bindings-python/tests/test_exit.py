@@ -49,7 +49,8 @@ def test_an_unhandled_ctrl_c_releases_and_a_lease_without_renewal_stays(redis):
         locks = onelock.Client(URL)
         leases = locks.acquire("renewing"), locks.acquire("passed on", renew=False)
         print("held")
-        time.sleep(60)
+        while True:  # Python misses a signal that comes just before a sleep until that sleep is over.
+            time.sleep(0.05)
     """
     with script(redis.url, source) as process:
         process.stdout.readline()
