@@ -70,7 +70,8 @@ soak: $(addprefix soak-,$(LANGUAGES) spring)
 # Each word, or each quoted list of goals, gets a make of its own. Those that run together may share only what
 # `shared-set-up` has made before.
 TOGETHER := python3 tools/side_by_side.py
-each-part = $(TOGETHER) '$1-java $1-spring' $1-rust $1-python $1-node '$1-c $1-cli'
+# Asking cargo for the testbed again would make every part wait for the Rust tests to compile.
+each-part = $(TOGETHER) --assume-old=testbed '$1-java $1-spring' $1-rust $1-python $1-node '$1-c $1-cli'
 
 # With no package named, DIST_BUILD only sets up zig's wrappers, which builds that start together would race for.
 shared-set-up: dist-tools testbed | need-python3 need-cc need-git

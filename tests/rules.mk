@@ -31,7 +31,7 @@ exits-rust: ready-rust
 	ONELOCK_REPEATS=$(REPEATS) $(RUST_TEST) --test hosts -- fork:: exit:: --test-threads 8
 
 long-rust: exits-rust
-	ONELOCK_LONG=1 $(RUST_TEST) --test engine --test hosts -- $(SIDE_BY_SIDE)
+	ONELOCK_LONG=1 $(RUST_TEST) --test engine --test hosts --test deployments -- $(SIDE_BY_SIDE)
 
 soak-rust: | need-cargo need-redis-server
 	$(RUST_TEST) --test hosts -- --ignored --show-output

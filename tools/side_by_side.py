@@ -1,7 +1,7 @@
 """Runs `make` once for each argument, several at a time. An argument is one or more goals, which run in turn.
 
 Each prints one line when it ends, and leaves its output in build/logs. The output of those that failed comes last.
-JOBS says how many run at once.
+JOBS says how many run at once. An argument that starts with `--` is an option for every make.
 """
 
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 LOGS = ROOT / "build" / "logs"
+OPTIONS = [argument for argument in sys.argv[1:] if argument.startswith("--")]
 
 
 def log_of(goals: str) -> Path:
@@ -24,7 +25,7 @@ def make(goals: str) -> bool:
     """Whether all of `goals` succeeded."""
     start = time.monotonic()
     with log_of(goals).open("w") as log:
-        command = ["make", "--no-print-directory", "--keep-going", *goals.split()]
+        command = ["make", "--no-print-directory", "--keep-going", *OPTIONS, *goals.split()]
         status = subprocess.call(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     print(f"{'FAILED' if status else 'ok':<7}{time.monotonic() - start:5.0f} s  {goals}\n", end="", flush=True)
     return status == 0
@@ -32,7 +33,7 @@ def make(goals: str) -> bool:
 
 def main() -> None:
     """Fails if any did."""
-    lanes = sys.argv[1:]
+    lanes = [argument for argument in sys.argv[1:] if argument not in OPTIONS]
     # The suites mostly wait, so more of them run at once than there are cores.
     jobs = os.environ.get("JOBS") or str(3 * (os.cpu_count() or 1))
     if not lanes or not jobs.isdecimal() or int(jobs) == 0:

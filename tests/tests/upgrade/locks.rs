@@ -33,7 +33,7 @@ fn both_versions_wait_in_one_queue_and_hand_over_in_order() {
 }
 
 #[test]
-fn each_version_is_woken_by_the_others_notice() {
+fn each_version_announces_a_hand_over_in_the_others_inbox() {
     both_ways(|site, versions| {
         let [mut holder, mut waiter] = Peer::pair(site, versions);
         holder.acquire("order", &[]);
@@ -49,7 +49,9 @@ fn each_version_is_woken_by_the_others_notice() {
         holder.release();
         let notice: String = listener.get_message().unwrap().get_payload().unwrap();
         let (fence, token) = waiter.granted();
-        assert!(notice.ends_with(&format!(" {fence} {token}")), "{notice:?} is not the grant of {fence} to {token}");
+        // A waiter that asks again gets a later fence than the notice has.
+        let [_entry, offered, id] = notice.split(' ').collect::<Vec<_>>()[..] else { panic!("{notice:?}") };
+        assert!(id == token && (1..=fence).contains(&offered.parse().unwrap()), "{notice:?} for {fence} {token}");
     });
 }
 
