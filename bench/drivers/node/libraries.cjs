@@ -63,7 +63,7 @@ function floor({ url }) {
  * @returns {Library}
  */
 function onelock({ library, url, ca }) {
-  const { Client } = require("../../..");
+  const { Client } = require("onelock");
   const locks = new Client(url, { tlsCa: ca && readFileSync(ca) });
   const options = library === "onelock-no-wait" ? { awaitRelease: false } : undefined;
   let serial = 0;
