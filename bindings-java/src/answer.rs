@@ -18,13 +18,7 @@ pub enum Answer {
     Nothing,
     Integer(u64),
     Duration(Duration),
-    /// A lock, which is accepted as it is encoded.
     Grant(Option<Grant>),
-    /// A tick, which Java accepts just before its job. A JVM that is ending never lets a thread back into Java, and the
-    /// exit then undoes the claim.
-    Claim(Option<Grant>),
-    /// The token, fence and tick of a claim that was accepted.
-    Accepted(Arc<HostLease>),
     /// One more handle to a lease that Java has already.
     Lease(Option<Arc<HostLease>>),
     /// A loss as a value, for the Java lease to keep, and whether the call throws it.
@@ -61,10 +55,9 @@ pub fn encode(result: Result<Answer>) -> Vec<u8> {
         Ok(Answer::Nothing | Answer::Freed) => out,
         Ok(Answer::Integer(value) | Answer::Pending(value)) => out.integer(value),
         Ok(Answer::Duration(duration)) => out.duration(duration),
-        Ok(Answer::Grant(grant)) => write_lease(out, grant.and_then(Grant::accept).map(Arc::new)),
-        Ok(Answer::Claim(grant)) => out.optional(grant.map(Object::Grant).map(handles::insert), Writer::integer),
-        Ok(Answer::Accepted(lease)) => write_terms(out, &lease),
-        Ok(Answer::Lease(lease)) => write_lease(out, lease),
+        Ok(Answer::Grant(None) | Answer::Lease(None)) => out.integer(false),
+        Ok(Answer::Grant(Some(grant))) => write_lease(out, &grant).integer(handles::insert(keep(grant))),
+        Ok(Answer::Lease(Some(lease))) => write_lease(out, &lease).integer(handles::insert(Object::lease(lease))),
         Ok(Answer::Names(names)) => names.into_iter().fold(out, Writer::text),
         Ok(Answer::Info(info)) => write_info(out, *info),
         Ok(Answer::Stats(stats)) => write_stats(out, &stats),
@@ -75,12 +68,17 @@ pub fn encode(result: Result<Answer>) -> Vec<u8> {
     reply.finish()
 }
 
-fn write_lease(out: &mut Writer, lease: Option<Arc<HostLease>>) -> &mut Writer {
-    out.optional(lease, |out, lease| write_terms(out.integer(handles::insert(Object::lease(lease.clone()))), &lease))
+/// A JVM that is ending never lets this thread back into Java. So a tick stays a grant, which the exit undoes, until
+/// Java accepts it just before the job.
+fn keep(grant: Grant) -> Object {
+    if grant.tick().is_some() {
+        return Object::Grant(grant);
+    }
+    Object::lease(grant.accept().expect("only the claim of a tick is undone"))
 }
 
-fn write_terms<'a>(out: &'a mut Writer, lease: &LeaseHandle) -> &'a mut Writer {
-    out.text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time)
+fn write_lease<'a>(out: &'a mut Writer, lease: &LeaseHandle) -> &'a mut Writer {
+    out.integer(true).text(lease.token()).integer(lease.fence()).optional(lease.tick(), Writer::time)
 }
 
 fn write_error<'a>(out: &'a mut Writer, error: &Error) -> &'a mut Writer {

@@ -38,8 +38,8 @@ pub struct Session {
 }
 
 impl Object {
-    pub fn lease(lease: Arc<HostLease>) -> Self {
-        Self::Shared(Shared::Lease(lease))
+    pub fn lease(lease: impl Into<Arc<HostLease>>) -> Self {
+        Self::Shared(Shared::Lease(lease.into()))
     }
 }
 

@@ -61,10 +61,10 @@ pub fn begin(request: &[u8]) -> Result<Step> {
 fn on_removed(op: &str, id: u64, args: &mut Reader) -> Step {
     match (op, handles::remove(id)) {
         ("RESUME", Some(Object::Call(call))) => Step::Resume(call),
-        ("ACCEPT", Some(Object::Grant(grant))) => grant.accept().map(Arc::new).map_or(NOTHING, |lease| {
-            handles::replace(id, Object::lease(lease.clone()));
-            Step::Done(Answer::Accepted(lease))
-        }),
+        ("ACCEPT", Some(Object::Grant(grant))) => {
+            let accepted = grant.accept().map(|lease| handles::replace(id, Object::lease(lease)));
+            Step::Done(Answer::flag(accepted.is_some()))
+        }
         ("UNDO", Some(Object::Shared(Shared::Lease(lease)))) => {
             lease.undo();
             NOTHING
@@ -123,8 +123,7 @@ fn take(op: &str, session: Arc<Session>, args: &mut Reader) -> Result<Step> {
         "TRY_ACQUIRE" | "TRY_LOCK" => Way::Try,
         _ => Way::Tick(options::schedule(args)?),
     };
-    let answer = if matches!(way, Way::Tick(_)) { Answer::Claim } else { Answer::Grant };
-    Ok(later(async move { host::take(&session.client, &name, &way, &options).await.map(answer) }))
+    Ok(later(async move { host::take(&session.client, &name, &way, &options).await.map(Answer::Grant) }))
 }
 
 fn on_name(op: &str, client: Client, args: &mut Reader) -> Result<Step> {

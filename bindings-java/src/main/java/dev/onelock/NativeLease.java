@@ -12,17 +12,18 @@ import java.util.function.Consumer;
 final class NativeLease implements Lease {
     final Handle handle;
     private final String name;
-    // Set before any user has the lease: by the grant, or for a tick by accept().
-    private String token;
-    private long fence;
-    private Instant tick;
+    private final String token;
+    private final long fence;
+    private final Instant tick;
     /** The loss that was known at the release, if any. */
     private volatile LostException loss;
 
-    NativeLease(String name, long handle, Reply grant) {
+    NativeLease(String name, Reply grant) {
         this.name = name;
-        this.handle = new Handle(this, handle);
-        readTerms(grant);
+        token = grant.text();
+        fence = grant.integer();
+        tick = grant.instant();
+        handle = new Handle(this, grant.integer());
     }
 
     @Override
@@ -122,7 +123,7 @@ final class NativeLease implements Lease {
 
     /** The last step before the user's code gets the lease. False if an exit has undone its claim on a tick. */
     boolean accept() {
-        return token != null || readTerms(Calls.now(request(Op.ACCEPT)));
+        return tick == null || Calls.now(request(Op.ACCEPT)).flag();
     }
 
     /** The release at the end of a block of work. The engine decides whether it throws a loss. */
@@ -145,16 +146,6 @@ final class NativeLease implements Lease {
     void undo() {
         handle.forget();
         Calls.now(request(Op.UNDO));
-    }
-
-    private boolean readTerms(Reply reply) {
-        if (!reply.hasMore()) {
-            return false;
-        }
-        token = reply.text();
-        fence = reply.integer();
-        tick = reply.instant();
-        return true;
     }
 
     private Request request(Op op) {

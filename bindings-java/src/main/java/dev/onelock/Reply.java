@@ -67,8 +67,7 @@ final class Reply {
 
     /** The granted lease, or null. That of a tick must still be {@linkplain NativeLease#accept accepted}. */
     NativeLease grant(String name) {
-        Long handle = optionalInteger();
-        granted = handle == null ? null : new NativeLease(name, handle, this);
+        granted = flag() ? new NativeLease(name, this) : null;
         return granted;
     }
 

@@ -41,7 +41,7 @@ class SignatureTest {
     }
 
     @ParameterizedTest
-    @ValueSource(classes = {Event.Kind.class, Outcome.class, LockInfo.State.class})
+    @ValueSource(classes = {Event.Kind.class, Outcome.class, LostException.Reason.class, LockInfo.State.class})
     void each_word_has_a_constant(Class<?> type) {
         assertEquals(table(type), Stream.of(type.getEnumConstants())
                 .map(constant -> constant.toString().toLowerCase(Locale.ROOT))
