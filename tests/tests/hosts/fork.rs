@@ -9,7 +9,7 @@ use onelock::LossReason;
 use onelock::blocking::Client;
 use onelock_tests::alone::{alone, alone_repeatedly, is_alone, rerun};
 use onelock_tests::brief::*;
-use onelock_tests::{PATIENCE, Site, Worker, repeats, short_or_long};
+use onelock_tests::{PATIENCE, Site, Worker, eventually, repeats, short_or_long};
 
 /// Runs `child` in a forked process that then exits normally, and says whether it got through.
 fn passes_in_a_fork(child: impl FnOnce()) -> bool {
@@ -72,6 +72,10 @@ fn a_killed_waiter_is_passed_over_while_its_forked_child_lives() {
         let next = ask(&site.client(), "job", defaults());
         site.wait_queued("job", 2);
         site.wait_subscribed(2);
+        // Until its client has told Redis of the subscription, a waiter counts as alive without one.
+        let queue = site.keys().into_iter().find(|key| key.contains(":queue:")).unwrap();
+        let members = || site.server().query::<Vec<String>>(&["ZRANGE", &queue, "0", "-1"]);
+        eventually("nobody polls", || !members().iter().any(|member| member.starts_with("poll ")));
         parent.nudge();
         parent.expect("forked");
         // The child lives until its input ends, or its alarm.
