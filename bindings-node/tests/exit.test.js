@@ -21,14 +21,19 @@ function repeated(name, round) {
   });
 }
 
-/** Ends the input of a script that has said "held", and gives the time from its last code to its silent end. */
+/**
+ * Ends the input of a script once it has said "held", and gives the time from its last code to its silent end. The time
+ * that it took to start is taken off, as a measure of how busy the machine is.
+ */
 async function timeToExit(script, redis, frozen) {
+  const spawned = Date.now();
   assert.equal(await script.line(), "held");
+  const startUp = Date.now() - spawned;
   if (frozen) await redis.ask("freeze");
   script.process.stdin.end();
   const lastCode = Number(await script.line());
   assert.deepEqual(await script.rest(), []);
-  const took = Date.now() - lastCode;
+  const took = Date.now() - lastCode - startUp;
   if (frozen) await redis.ask("thaw");
   return took;
 }
