@@ -14,7 +14,7 @@ fn body(name: &str) -> &'static str {
 /// The options of `O` that no function whose name starts with `prefix` sets. Some functions set two options, so it is
 /// enough that each word of the option's name is in the function's name or among its parameters.
 fn unsettable<O: Options>(prefix: &str) -> Vec<&'static str> {
-    let start = format!("\nonelock_status {prefix}");
+    let start = format!("\nenum onelock_status {prefix}");
     let declarations: Vec<Vec<&str>> = (HEADER.split(&start).skip(1))
         .filter_map(|rest| Some(rest.split_once(';')?.0.split(|c: char| !c.is_alphanumeric()).collect()))
         .collect();
