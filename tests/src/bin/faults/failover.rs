@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use onelock_testbed::{Deployment, Server, wait_for, wait_until};
+use onelock_testbed::{Deployment, Server, wait_until};
 
 use crate::run::{NOTICING_A_REPLICA, SLOT};
 
@@ -27,9 +27,17 @@ impl<'a> Shard<'a> {
         mend(self.primary);
     }
 
+    /// On a busy machine the Sentinels can give up halfway and keep the old primary. They are then asked again.
     pub fn fail_over(&self) {
-        self.deployment.fail_over(self.primary);
-        self.await_successor();
+        for _ in 0..3 {
+            self.deployment.fail_over(self.primary);
+            wait_until("the failover to end", || self.has_successor() || self.deployment.is_settled());
+            if self.has_successor() {
+                return;
+            }
+            sleep(NOTICING_A_REPLICA);
+        }
+        panic!("the primary on port {} was not replaced", self.primary.port());
     }
 
     /// Promotes a Cluster's replica by `FORCE` or `TAKEOVER`, while the rest of the shard is slow to hear of it.
@@ -66,15 +74,16 @@ impl<'a> Shard<'a> {
         }
     }
 
-    /// Waits until a replica has been promoted and the others follow it.
     fn await_successor(&self) {
-        let replicas = &self.replicas;
-        self.deployment.await_promotion(replicas);
-        replicas.iter().for_each(|replica| replica.mend_replication());
-        wait_for("the failover to end", || {
-            let elected = self.deployment.primaries();
-            let new = replicas.iter().find(|replica| elected.iter().any(|new| new.port() == replica.port()))?;
-            replicas.iter().all(|other| other.port() == new.port() || other.follows(new)).then_some(())
-        });
+        self.deployment.await_promotion(&self.replicas);
+        self.replicas.iter().for_each(|replica| replica.mend_replication());
+        wait_until("the failover to end", || self.has_successor());
+    }
+
+    /// Whether a replica has been promoted and the others follow it.
+    fn has_successor(&self) -> bool {
+        let elected = self.deployment.primaries();
+        let new = self.replicas.iter().find(|replica| elected.iter().any(|new| new.port() == replica.port()));
+        new.is_some_and(|new| self.replicas.iter().all(|other| other.port() == new.port() || other.follows(new)))
     }
 }

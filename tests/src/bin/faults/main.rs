@@ -39,6 +39,11 @@ fn parse(args: &[String]) -> Option<Plan> {
     (!programs.is_empty()).then_some(Plan { seed, faults, failovers, programs })
 }
 
+/// Whether to show the workers' and the Sentinels' logs, and the failed calls that a fault excuses.
+fn is_verbose() -> bool {
+    std::env::var_os("FAULTS_VERBOSE").is_some()
+}
+
 fn main() -> ExitCode {
     let Some(plan) = parse(&std::env::args().skip(1).collect::<Vec<_>>()) else {
         eprintln!("{USAGE}");

@@ -55,11 +55,17 @@ impl<'a> Run<'a> {
             run.reports.facts().blocks.clear();
             run.reports.complain("stuck", panic.downcast_ref::<String>().cloned().unwrap_or_default());
         }
+        for sentinel in run.deployment.sentinels().iter().filter(|_| crate::is_verbose()) {
+            eprintln!("{stage}: the log of the Sentinel on port {}:\n{}", sentinel.port(), sentinel.log());
+        }
         Verdict { summary: run.summary(), problems: run.reports.problems() }
     }
 
     fn start(stage: &'a Stage, programs: &[PathBuf]) -> Self {
-        let config = Config { replicas: stage.replicas, relayed: true, down_after: DOWN_AFTER, ..Config::default() };
+        // Where no server is harmed, a busy machine must not make the Sentinels take one for dead.
+        let only_planned = stage.faults.iter().all(|fault| matches!(fault, Fault::PlannedFailover));
+        let down_after = if only_planned { Duration::from_secs(15) } else { DOWN_AFTER };
+        let config = Config { replicas: stage.replicas, relayed: true, down_after, ..Config::default() };
         let deployment = Deployment::start_with(stage.kind, &config);
         let (url, reports) = (deployment.url(), Arc::<Reports>::default());
         let (mut contenders, mut proxies) = (Vec::new(), Vec::new());
@@ -137,7 +143,10 @@ impl<'a> Run<'a> {
     fn summary(&self) -> String {
         let facts = self.reports.facts();
         let mut excused = BTreeMap::<&str, usize>::new();
-        for fault in facts.failed_calls.iter().filter_map(|call| facts.excuse(call)) {
+        for (call, fault) in facts.failed_calls.iter().filter_map(|call| Some((call, facts.excuse(call)?))) {
+            if crate::is_verbose() {
+                println!("{}: excused: {}, {}", self.stage, call.details, facts.context(call.end));
+            }
             *excused.entry(&fault.name).or_default() += 1;
         }
         format!(

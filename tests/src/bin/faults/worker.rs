@@ -50,7 +50,7 @@ pub struct Worker {
 pub fn spawn(program: &Path, args: &[impl AsRef<std::ffi::OsStr>]) -> (Process, Lines<BufReader<ChildStdout>>) {
     let mut command = Command::new(program);
     // Each fault makes the workers log warnings, which would bury the report.
-    let log = if std::env::var_os("FAULTS_VERBOSE").is_some() { Stdio::inherit() } else { Stdio::null() };
+    let log = if crate::is_verbose() { Stdio::inherit() } else { Stdio::null() };
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
     let mut process = Process::spawn(&mut command).unwrap_or_else(|error| panic!("{}: {error}", program.display()));
     let output = process.child().stdout.take().expect("a pipe");
