@@ -37,6 +37,7 @@ class SignatureTest {
                     return null;
                 }
             });
+            context.refresh();
             new ClientFactory(context).create().close();
         }
         List<String> properties = names(ClientOptions.class, ClientOptions.class, "-");
