@@ -59,3 +59,19 @@ fn a_client_that_starts_during_a_sentinel_failover_is_granted_nothing_twice() {
     sentinel.await_named(promoted);
     Prize::Lock.assert_none_is_granted_again(&sentinel, &collector.finish());
 }
+
+/// Only these two know of the promotion, and each is busy saving its configuration just then.
+#[test]
+fn no_lock_is_granted_twice_when_the_leader_and_its_choice_are_slow() {
+    let sentinel = calm(Kind::Sentinel, 2);
+    let client = asking_for(None, &sentinel);
+    let collector = Collector::start(Prize::Lock, &client);
+    let promoted = start_sentinel_failover(&sentinel);
+    let slow = [&sentinel.sentinels()[0], promoted];
+    slow.iter().for_each(|server| server.freeze());
+    // A Sentinel that stands still for 2 s stops acting for half a minute.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    slow.iter().for_each(|server| server.thaw());
+    sentinel.await_named(promoted);
+    Prize::Lock.assert_none_is_granted_again(&sentinel, &collector.finish());
+}
