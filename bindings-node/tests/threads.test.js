@@ -79,7 +79,7 @@ describe("threads and processes", () => {
       const locks = new Client(url);
       await locks.once("warm-up", { tick }, () => {})();
       locks.once("unstarted", { tick }, () => {})();
-      await require("node:timers/promises").setImmediate();
+      // A lone call is sent at once, and the loop gets no turn in which to read its reply.
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
     };
     const tick = Date.now();
