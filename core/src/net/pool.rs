@@ -156,7 +156,11 @@ impl Pool {
     fn spare(&self, role: Role, address: &Address) -> Option<Line> {
         let login = self.login(role);
         let fits = |other: &Arc<Connection>| {
-            other.address == *address && other.has_served() && other.is_open() && Arc::ptr_eq(&other.login, &login)
+            other.address == *address
+                && other.role != Role::Subscriber
+                && other.has_served()
+                && other.is_open()
+                && Arc::ptr_eq(&other.login, &login)
         };
         let connection = self.all().into_iter().filter(fits).min_by_key(|other| other.role != role)?;
         Some(Line { connection, borrowed: true })

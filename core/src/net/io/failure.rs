@@ -45,6 +45,8 @@ pub(crate) enum Code {
     CannotWrite,
     /// A proxy gave up on the server behind it, which may have run the request or may still.
     Upstream,
+    /// No reply at all, but as sure as one: nothing listens on that port.
+    NotListening,
     /// Any other error. A script may have written something before it.
     Other,
 }
@@ -166,7 +168,10 @@ impl Failure {
             _ if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => {
                 Self::passing(format_args!("Redis at {at} did not answer in time{hint}"))
             }
-            _ => Self::passing(format_args!("the connection to Redis at {at} failed: {error}{hint}")),
+            _ => Self {
+                code: (error.kind() == io::ErrorKind::ConnectionRefused).then_some(Code::NotListening),
+                ..Self::passing(format_args!("the connection to Redis at {at} failed: {error}{hint}"))
+            },
         }
     }
 

@@ -136,7 +136,8 @@ pub(super) async fn roster(pool: &Pool, primary: &Address, voters: Vec<Address>)
     let views = join_all(asked.iter().map(|voter| rows(pool, voter, ASIDE))).await;
     let candidate = |replica: Row| {
         let unreached = views.iter().flatten().flatten().filter(|row| row.id == replica.id && !row.connected).count();
-        Candidate { address: replica.address, presumed: unreached * 2 <= voters.len() }
+        let presumed = unreached * 2 <= voters.len();
+        Candidate { address: replica.address, presumed, is_alive: presumed }
     };
     Ok(Roster { candidates: replicas.into_iter().map(candidate).collect(), barred, chosen: None })
 }

@@ -27,6 +27,8 @@ pub(super) struct Candidate {
     pub address: Address,
     /// Whether it counts unless it says otherwise itself. Their word can be ten seconds old, so its own comes first.
     pub presumed: bool,
+    /// Whether they have heard from it just now.
+    pub is_alive: bool,
 }
 
 /// The replicas of one primary as the Sentinels or the Cluster know them.
@@ -84,19 +86,31 @@ pub(super) async fn count(
     // The primary may know a replica under another address than the others do.
     let all_are_there = listing.current as usize >= roster.candidates.len() + roster.barred.len();
     let missing = roster.candidates.iter().filter(|candidate| !all_are_there && !listing.has(&candidate.address));
-    let asks = missing
-        .map(|candidate| async move { (candidate, info(pool, &candidate.address, "default", ASIDE).await.ok()) });
+    let asks =
+        missing.map(|candidate| async move { (candidate, info(pool, &candidate.address, "default", ASIDE).await) });
     judge(listing, roster, &join_all(asks).await).map_err(|successor| {
-        Failure::passing(format_args!("the replica at {successor} is taking over from Redis at {primary}"))
+        Failure::passing(format_args!("the replica at {successor} has left Redis at {primary}, and may be taking over"))
     })
 }
 
-/// `missing` has each candidate's own INFO, if it answered. The error is a replica that is taking over.
-fn judge(listing: &Listing, roster: &Roster, missing: &[(&Candidate, Option<InfoDict>)]) -> Result<Census, Address> {
-    // A promotion keeps the old primary's replication id as the second one. A demoted primary does not have ours.
-    let has_left =
-        |own: &InfoDict| listing.replication_id.is_some() && own.get("master_replid2") == listing.replication_id;
-    let promoted = missing.iter().find(|(_, own)| own.as_ref().is_some_and(|own| !is_replica(own) && has_left(own)));
+/// A candidate that the primary does not list as current, with its own INFO.
+type Missing<'a> = (&'a Candidate, Result<InfoDict, Failure>);
+
+/// The error is a replica that may be taking over.
+fn judge(listing: &Listing, roster: &Roster, missing: &[Missing]) -> Result<Census, Address> {
+    let may_be_promoted = |(candidate, own): &&Missing| match own {
+        // A promotion keeps the old primary's replication id as the second one. A demoted primary does not have ours.
+        Ok(own) => {
+            !is_replica(own) && listing.replication_id.is_some() && own.get("master_replid2") == listing.replication_id
+        }
+        // It has hung up on its primary and is alive, but slow to answer. That is how one looks during its promotion.
+        Err(failure) => {
+            let is_listed =
+                listing.lagging.contains(&candidate.address) || listing.syncing.contains(&candidate.address);
+            candidate.is_alive && !is_listed && failure.passes() && failure.code.is_none()
+        }
+    };
+    let promoted = missing.iter().find(may_be_promoted);
     let chosen = roster.chosen.as_ref().filter(|chosen| !listing.has(chosen));
     if let Some(successor) = chosen.or(promoted.map(|(candidate, _)| &candidate.address)) {
         return Err(successor.clone());
@@ -104,10 +118,10 @@ fn judge(listing: &Listing, roster: &Roster, missing: &[(&Candidate, Option<Info
     let barred = roster.barred.iter().filter(|(address, is_down)| !is_down || listing.has(address)).count();
     let has_successor =
         listing.current as usize > barred || roster.candidates.iter().any(|candidate| listing.has(&candidate.address));
-    let lacks_one = |(candidate, own): &(&Candidate, Option<InfoDict>)| {
-        counts(own.as_ref(), listing.syncing.contains(&candidate.address), candidate.presumed)
+    let lacks_one = |(candidate, own): &Missing| {
+        counts(own.as_ref().ok(), listing.syncing.contains(&candidate.address), candidate.presumed)
     };
-    let is_alive = !listing.syncing.is_empty() || missing.iter().any(|(_, own)| own.is_some());
+    let is_alive = !listing.syncing.is_empty() || missing.iter().any(|(_, own)| own.is_ok());
     let lacks_successor = !has_successor && missing.iter().any(lacks_one);
     // Every barred replica that could acknowledge must be outnumbered, the lagging ones too.
     let could_acknowledge =
@@ -185,6 +199,7 @@ async fn count_by_waiting(pool: &Pool, primary: &Address) -> Result<u32, Failure
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::net::io::Code;
 
     #[test]
     fn a_listing_tells_current_replicas_from_lagging_and_syncing_ones() {
@@ -200,17 +215,22 @@ master_repl_offset:90",
         assert_eq!((listing.current, syncing.join(" ").as_str()), (1, "a:3 a:4"));
     }
 
-    /// The primary lists replica 1 alone, and replica 2 says `own`.
+    /// The primary lists replica 1 alone, and replica 2 says `own`. With "" it is silent, and with `None` it is dead.
     fn needed(one_is_barred: bool, own: Option<&str>, chosen: Option<u16>) -> Option<u32> {
         let at = |port| Address::Tcp { host: "a".into(), port };
         let info = InfoDict::new("master_replid:ours\nslave0:ip=a,port=1,state=online,offset=9,lag=0");
-        let candidates = [2, 1].map(|port| Candidate { address: at(port), presumed: true });
+        let candidates = [2, 1].map(|port| Candidate { address: at(port), presumed: true, is_alive: true });
         let roster = Roster {
             candidates: candidates[..2 - usize::from(one_is_barred)].into(),
             barred: one_is_barred.then(|| (at(1), false)).into_iter().collect(),
             chosen: chosen.map(at),
         };
-        let census = judge(&Listing::read(&info, &at(0)), &roster, &[(&candidates[0], own.map(InfoDict::new))]);
+        let failure = |code| Failure { code, ..Failure::passing("") };
+        let own = match own {
+            Some("") => Err(failure(None)),
+            own => own.map(InfoDict::new).ok_or_else(|| failure(Some(Code::NotListening))),
+        };
+        let census = judge(&Listing::read(&info, &at(0)), &roster, &[(&candidates[0], own)]);
         census.ok().map(|census| census.needed)
     }
 
@@ -218,6 +238,7 @@ master_repl_offset:90",
     fn no_acknowledgement_counts_once_a_replica_is_taking_over() {
         assert_eq!(needed(false, Some("role:master\nmaster_replid2:ours"), None), None);
         assert_eq!(needed(false, None, Some(2)), None);
+        assert_eq!(needed(false, Some(""), None), None);
         assert_eq!(needed(false, Some("role:master\nmaster_replid2:older"), None), Some(1));
         assert_eq!(needed(false, None, Some(1)), Some(1));
     }

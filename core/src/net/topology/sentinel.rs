@@ -16,6 +16,8 @@ use crate::{
 
 /// How long the other Sentinels get once one has answered.
 const STRAGGLERS: Duration = Duration::from_millis(200);
+/// Sentinels ping each second. A replica whose host is gone stops grants for no longer than this.
+const JUST_NOW_MS: u64 = 3_000;
 
 type Fields = HashMap<String, String>;
 
@@ -45,7 +47,7 @@ struct Opinion {
     report: Report,
     sentinel: Address,
     /// Those that are not barred from promotion, whatever their state.
-    replicas: Vec<Address>,
+    replicas: Vec<Candidate>,
     peers: Vec<Address>,
 }
 
@@ -119,10 +121,15 @@ fn combine(newest: &Opinion, opinions: &[Opinion], most_answered: bool) -> Repor
         rosters.clone().flat_map(|roster| roster.candidates.clone()).collect()
     } else {
         // A minority may be cut off along with the primary, and see replicas as down that the others promote.
-        newest.replicas.iter().map(|address| Candidate { address: address.clone(), presumed: true }).collect()
+        newest.replicas.iter().map(|replica| Candidate { presumed: true, ..replica.clone() }).collect()
     };
-    candidates.sort_by_cached_key(|candidate| (candidate.address.to_string(), !candidate.presumed));
-    candidates.dedup_by(|later, first| later.address == first.address);
+    candidates.sort_by_cached_key(|candidate| candidate.address.to_string());
+    candidates.dedup_by(|later, first| {
+        let is_same = later.address == first.address;
+        first.presumed |= is_same && later.presumed;
+        first.is_alive |= is_same && later.is_alive;
+        is_same
+    });
     // Each Sentinel learns of a replica's priority in its own time.
     candidates.retain(|candidate| report.roster.barred.iter().all(|(address, _)| *address != candidate.address));
     report.roster.chosen = rosters.filter_map(|roster| roster.chosen.clone()).next();
@@ -152,13 +159,16 @@ impl Service {
         let barred = replicas.extract_if(.., |replica| number(replica, "slave-priority") == Some(0));
         let barred = barred.filter_map(|replica| Some((address(&replica)?, is_down(&replica)))).collect();
         let open = replicas.iter().filter(|replica| in_doubt || !is_ruled_out(replica, down_after));
-        let candidate =
-            |replica| Some(Candidate { address: address(replica)?, presumed: in_doubt || looks_ready(replica) });
+        let candidate = |replica| {
+            let is_alive =
+                number(replica, "last-ok-ping-reply").is_some_and(|ms: u64| ms < JUST_NOW_MS) && is_known(replica);
+            Some(Candidate { address: address(replica)?, presumed: in_doubt || looks_ready(replica), is_alive })
+        };
         let roster = Roster { candidates: open.filter_map(candidate).collect(), barred, chosen };
         Ok(Opinion {
             report: Report { primary, roster, epoch: number(&master, "config-epoch").unwrap_or_default() },
             sentinel: sentinel.clone(),
-            replicas: replicas.iter().filter_map(address).collect(),
+            replicas: replicas.iter().filter_map(candidate).collect(),
             peers: from_redis_value::<Vec<Fields>>(peers)?.iter().filter_map(address).collect(),
         })
     }
@@ -193,9 +203,13 @@ fn is_ruled_out(replica: &Fields, down_after_ms: i64) -> bool {
 /// replica, with no run id, until that has been silent for as long again.
 fn looks_ready(replica: &Fields) -> bool {
     !flagged(replica, &["disconnected"])
-        && replica.get("runid").is_some_and(|id| !id.is_empty())
+        && is_known(replica)
         && replica.get("role-reported").is_some_and(|role| role == "slave")
         && number(replica, "master-link-down-time").is_some_and(|ms: i64| ms >= 0)
+}
+
+fn is_known(replica: &Fields) -> bool {
+    replica.get("runid").is_some_and(|id| !id.is_empty())
 }
 
 fn flagged(fields: &Fields, flags: &[&str]) -> bool {
