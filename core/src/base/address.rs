@@ -1,7 +1,8 @@
 //! The address forms: a single server, Cluster seeds, Sentinels, or a Unix socket.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
+use jiff::fmt::friendly::SpanParser;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -90,6 +91,7 @@ pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<(Location,
             "sentinelmasterid" => service = Some(value),
             "sentinel_username" => fill(&mut options.sentinel_username, value),
             "sentinel_password" => fill(&mut options.sentinel_password, value),
+            "grace" => _ = options.grace.get_or_insert(duration("grace", &value)?),
             "tls_ca" | "ssl_ca_certs" => _ = options.tls_ca.get_or_insert(Pem::File(value.into())),
             "tls_cert" | "ssl_certfile" => _ = options.tls_cert.get_or_insert(Pem::File(value.into())),
             "tls_key" | "ssl_keyfile" => _ = options.tls_key.get_or_insert(Pem::File(value.into())),
@@ -132,6 +134,13 @@ fn host(text: &str, default_port: u16) -> Result<Address> {
         0 => Err(bad("its port is 0")),
         port => Ok(Address::Tcp { host: host.to_ascii_lowercase().into(), port }),
     }
+}
+
+/// Seconds, or a number with its unit.
+fn duration(what: &str, text: &str) -> Result<Duration> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let with_unit = || SpanParser::new().parse_unsigned_duration(text.trim().to_ascii_lowercase()).ok();
+    seconds.or_else(with_unit).ok_or_else(|| bad(format_args!("{what} must be seconds, or a time such as 500ms")))
 }
 
 fn decode(text: &str) -> Result<String> {

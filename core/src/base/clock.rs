@@ -2,6 +2,7 @@
 
 use std::{
     ops::{Add, Sub},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -51,6 +52,20 @@ impl Sub for Moment {
 
     fn sub(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+/// A moment that threads share.
+#[derive(Default)]
+pub(crate) struct SharedMoment(AtomicU64);
+
+impl SharedMoment {
+    pub(crate) fn get(&self) -> Moment {
+        Moment(self.0.load(Relaxed))
+    }
+
+    pub(crate) fn set(&self, moment: Moment) {
+        self.0.store(moment.0, Relaxed);
     }
 }
 

@@ -12,11 +12,14 @@ use crate::base::{
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A holder notices a loss within half a second, which leaves it the rest to put its locks back.
+const DEFAULT_GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Config {
     pub location: Location,
     pub prefix: String,
     pub timeout: Duration,
+    pub grace: Duration,
     pub replicas: Option<u32>,
     pub login: ArcSwap<Login>,
     pub sentinel_login: Arc<Login>,
@@ -40,6 +43,7 @@ impl Config {
             location,
             prefix,
             timeout: terms::span("timeout", options.timeout.unwrap_or(DEFAULT_TIMEOUT))?,
+            grace: terms::pause("grace", options.grace.unwrap_or(DEFAULT_GRACE))?,
             replicas: options.replicas,
             login: ArcSwap::from_pointee(Login::new(options.username, options.password, lone_word)),
             sentinel_login: Arc::new(Login::new(options.sentinel_username, options.sentinel_password, None)),

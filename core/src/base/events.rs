@@ -41,6 +41,8 @@ words! {
         Leaked = "leaked",
         /// Waiters poll, because Redis denies pub/sub.
         Degraded = "degraded",
+        /// Redis lost its data or was replaced, and this client has put back what it knew.
+        Forgot = "forgot",
     }
 }
 

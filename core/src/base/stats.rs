@@ -66,6 +66,10 @@ stats! {
     hold_total: Duration = Time,
     /// The longest such time.
     hold_max: Duration = Time,
+    /// Times that Redis was found to have lost its data, or to have been replaced.
+    forgot: u64 = Count,
+    /// Leases that were put back after that.
+    put_back: u64 = Count,
 }
 
 /// One field of [`Stats`].

@@ -98,7 +98,8 @@ pub(crate) fn span(what: &str, duration: Duration) -> Result<Duration> {
     pause(what, duration)
 }
 
-fn pause(what: &str, duration: Duration) -> Result<Duration> {
+/// Checks a duration that may be zero.
+pub(crate) fn pause(what: &str, duration: Duration) -> Result<Duration> {
     if duration > LONGEST {
         return Err(Error::invalid(format!("{what} must be at most 10 years")));
     }

@@ -16,13 +16,14 @@ use super::{
 use crate::{
     base::{
         Result,
+        address::Address,
         config::Config,
         events::Hub,
         os::{self, Process},
     },
     net::io::Background,
     protocol::Notice,
-    store::{Store, Watcher},
+    store::{Change, Store, Watcher},
 };
 
 /// The parts of every client. It takes no lock, so that it is usable after a fork.
@@ -146,8 +147,11 @@ impl Watcher for Parts {
         self.waiters.upgrade().inspect(|waiters| waiters.recheck_all(inbox));
     }
 
-    fn server_broke(&self, is_affected: &dyn Fn(u16) -> bool) {
-        // It may have come back without our keys, and holders must hear of that now.
-        self.leases.upgrade().inspect(|leases| leases.check_now(is_affected));
+    fn server_broke(&self, address: &Address) {
+        self.leases.upgrade().inspect(|leases| leases.server_broke(address));
+    }
+
+    fn witness_changed(&self, change: Change) {
+        self.leases.upgrade().inspect(|leases| leases.witness_changed(change));
     }
 }

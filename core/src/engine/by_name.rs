@@ -6,13 +6,14 @@ use uuid::Uuid;
 
 use super::{cleanup::Cleanups, lease::Leases};
 use crate::{
-    base::{ErrorKind, LockInfo, Result, names, os::Process, terms},
+    base::{ErrorKind, LockInfo, Result, clock::Moment, names, os::Process, terms},
     net::{io::Failure, transport::Doubt},
     protocol::{
-        Keys,
+        Keys, Met,
+        ledger::{Entering, How, Leaving, Whose},
         ops::{self, Removal},
     },
-    store::Store,
+    store::{Purpose, Store, Witnessed},
 };
 
 pub(crate) struct ByName {
@@ -61,10 +62,42 @@ impl ByName {
 
     async fn renew(&self, keys: &Keys, token: &str, duration: Duration) -> Result<bool> {
         names::check_token(token)?;
-        Ok(self.store.query(&ops::renew_by_token(keys, token, duration)).await?.is_ok())
+        let (op, started) = (ops::renew_by_token(keys, token, duration), Moment::now());
+        let holder = loop {
+            match self.store.run_witnessed(&op, &Doubt::default(), Purpose::Call, None).await? {
+                Witnessed::Counts(answer, _) => break answer.reply,
+                Witnessed::Void(_) => self.store.wait_out_grace(keys.slot, started).await?,
+            }
+        };
+        if let Some(holder) = holder.as_ref().and_then(Met::uuid) {
+            self.store
+                .enter(keys.slot, Entering { name: keys.name(), holder, ttl: duration, how: How::Extend })
+                .await?;
+        }
+        Ok(holder.is_some())
     }
 
     async fn remove(&self, keys: &Keys, how: Removal<'_>) -> Result<bool> {
+        let (started, mut was_held) = (Moment::now(), false);
+        // During a grace a holder may yet put the lock back, so only what is removed after it stays so.
+        let holder = loop {
+            match self.remove_once(keys, how).await? {
+                Witnessed::Counts(answer, _) => break answer.reply,
+                Witnessed::Void(reply) => was_held |= reply.flatten().is_some(),
+            }
+            self.store.wait_out_grace(keys.slot, started).await?;
+        };
+        let whose = match how {
+            Removal::ByToken(_) => holder.as_ref().and_then(Met::uuid).map(Whose::Of),
+            Removal::Revoke { at_once } => at_once.then_some(Whose::Anybodys),
+        };
+        if let Some(whose) = whose {
+            self.store.leave(keys.slot, keys.name(), Leaving { whose, ..Leaving::default() }).await?;
+        }
+        Ok(was_held || holder.is_some())
+    }
+
+    async fn remove_once(&self, keys: &Keys, how: Removal<'_>) -> Result<Witnessed<Option<Met>>, Failure> {
         // The marker need only answer this call's own repeats. It is made to last if one of them goes unanswered.
         let (kept, epoch) = (self.store.config().timeout * 2, self.store.epoch());
         let (uuid, doubt) = (Uuid::new_v4().to_string(), Doubt::default());
@@ -75,12 +108,15 @@ impl ByName {
             doubt: &doubt,
             process: Process::current(),
         };
-        let answer = self.store.run(&ops::remove(keys, how, None, &uuid, kept), &doubt).await?;
-        if let Some(holder) = answer.reply.as_ref().filter(|_| answer.replicated) {
+        let removed =
+            self.store.run_witnessed(&ops::remove(keys, how, None, &uuid, kept), &doubt, Purpose::Call, None).await?;
+        if let Witnessed::Counts(answer, _) = &removed
+            && let Some(holder) = answer.reply.as_ref().filter(|_| answer.replicated)
+        {
             let again = ops::remove(keys, how, Some(holder), &Uuid::new_v4().to_string(), kept);
             self.cleanups.repeat_after_failover(keys, again.unread(), epoch);
         }
-        Ok(answer.reply.is_some())
+        Ok(removed)
     }
 }
 
@@ -96,7 +132,7 @@ struct MarkIfUnanswered<'a> {
 impl Drop for MarkIfUnanswered<'_> {
     fn drop(&mut self) {
         if self.doubt.unanswered() && !self.process.forked() {
-            self.cleanups.mark(self.keys, self.uuid);
+            self.cleanups.mark(self.keys, ops::mark(self.keys, self.uuid));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Gets a request to the right primary and its reply back. It knows nothing of locks.
 
 pub(crate) mod io;
+pub(crate) mod lookup;
 pub(crate) mod pool;
 pub(crate) mod topology;
 pub(crate) mod transport;

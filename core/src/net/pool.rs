@@ -175,10 +175,11 @@ impl Pool {
         &'a self,
         line: &'a Line,
         request: &Request,
+        then: Option<&Request>,
         acks: Acks,
         asking: bool,
     ) -> Result<impl Future<Output = Result<Reply, Failure>> + use<'a>, Failure> {
-        let reply = line.connection.send(request, acks, asking)?;
+        let reply = line.connection.send(request, then, acks, asking)?;
         Ok(future::or(reply, async {
             if !line.borrowed {
                 return future::pending().await;
@@ -231,7 +232,7 @@ impl Pool {
         let open = self.open(self.background.reactor().clone(), role, address);
         let line = self.background.until(limit, open).await.ok_or_else(|| silent(hint))??;
         let exchange = async {
-            match self.send(&line, request, Acks::default(), false)?.await?.value {
+            match self.send(&line, request, None, Acks::default(), false)?.await?.value {
                 Value::ServerError(error) => Err(Failure::reply(address, &error)),
                 value => Ok(value),
             }

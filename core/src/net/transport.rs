@@ -58,13 +58,16 @@ impl Doubt {
 /// One request, which must be safe to send twice.
 pub(crate) struct Query<'a> {
     pub slot: u16,
+    pub role: Role,
     pub request: &'a Request,
+    /// A request that goes right behind it, on the same connection. Its reply is passed on as it is, an error too.
+    pub then: Option<&'a Request>,
+    /// A connection that was opened at this moment or later is not used, since it may lead to another server.
+    pub opened_before: Moment,
     /// For a write that may grant something: says of a reply whether it counts only once replicas have it.
     pub grants: Option<fn(&Value) -> bool>,
     /// Whether the Sentinels must have named the server just now. One that they have replaced goes on answering.
     pub confirms_primary: bool,
-    /// How long one connection may stay silent. The query gets twice that in all.
-    pub silence: Duration,
     pub doubt: &'a Doubt,
 }
 
@@ -76,43 +79,96 @@ pub(crate) struct Answer<R = Value> {
     pub replicated: bool,
 }
 
+/// Why one try gave no answer.
+pub(crate) enum Miss {
+    Failed(Failure),
+    Silence,
+    /// See [`Query::opened_before`]. Nothing was sent.
+    NewConnection,
+}
+
+impl From<Failure> for Miss {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// What is left of one call's timeout, which is twice the silence that it allows a connection.
+pub(crate) struct Retries {
+    silence: Duration,
+    budget: Duration,
+    backoff: Duration,
+    cause: Option<Failure>,
+}
+
+impl Retries {
+    pub(crate) fn new(silence: Duration) -> Self {
+        Self { silence, budget: silence * 2, backoff: Duration::ZERO, cause: None }
+    }
+
+    /// How long the next try may go unanswered.
+    pub(crate) fn silence(&self) -> Duration {
+        self.silence.min(self.budget)
+    }
+}
+
+/// An answer, with the reply to [`Query::then`].
+pub(crate) type Answers = (Answer, Option<Value>);
+
 impl Transport {
     pub(crate) fn new(pool: Arc<Pool>, topology: Arc<Topology>) -> Self {
         Self { pool, topology }
     }
 
-    pub(crate) async fn run(&self, query: &Query<'_>) -> Result<Answer, Failure> {
-        let mut budget = query.silence * 2;
-        let mut backoff = Duration::ZERO;
-        let mut cause = None;
-        loop {
-            let (started, silence, in_use) = (Moment::now(), query.silence.min(budget), Mutex::new(None));
-            let exchange = async { Some(self.exchange(query, &in_use).await) };
-            match future::or(exchange, self.watch(started, silence, &in_use)).await {
-                Some(Ok(answer)) => return Ok(answer),
-                Some(Err(failure)) if !failure.passes() => return Err(failure),
-                // Where a failover is to be expected, a replica in the primary's place is an outage and no refusal.
-                Some(Err(failure)) if self.topology.fails_over() => cause = Some(Failure::passing(failure.message)),
-                Some(Err(failure)) => cause = Some(failure),
-                None => {}
+    /// One try, which began at `started`.
+    pub(crate) async fn try_once(
+        &self,
+        query: &Query<'_>,
+        started: Moment,
+        silence: Duration,
+    ) -> Result<Answers, Miss> {
+        let in_use = Mutex::new(None);
+        future::or(self.exchange(query, &in_use), self.watch(started, silence, &in_use)).await
+    }
+
+    /// Pauses after a try that began at `started`, or fails the call if there is to be no other.
+    pub(crate) async fn pause(
+        &self,
+        retries: &mut Retries,
+        slot: u16,
+        started: Moment,
+        miss: Miss,
+    ) -> Result<(), Failure> {
+        match miss {
+            Miss::Failed(failure) if !failure.passes() => return Err(failure),
+            // Where a failover is to be expected, a replica in the primary's place is an outage and no refusal.
+            Miss::Failed(failure) if self.topology.fails_over() => {
+                retries.cause = Some(Failure::passing(failure.message))
             }
-            self.topology.suspect();
-            // One try is charged no more than the silence that it allows: if the host itself stood still, Redis gets another.
-            budget = budget.saturating_sub((Moment::now() - started).min(silence) + backoff);
-            if budget <= FIRST_BACKOFF {
-                let silence = query.silence * 2;
-                let at = self.topology.whereabouts(query.slot);
-                return Err(cause.unwrap_or_else(|| {
-                    Failure::passing(format_args!("Redis at {at} did not answer for {silence:?}"))
-                }));
-            }
-            self.pool.background.sleep(backoff).await;
-            backoff = (backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+            Miss::Failed(failure) => retries.cause = Some(failure),
+            Miss::Silence | Miss::NewConnection => {}
         }
+        self.topology.suspect();
+        // A try is charged no more than the silence that it allows. So if the host itself stood still, Redis gets another.
+        let charge = (Moment::now() - started).min(retries.silence()) + retries.backoff;
+        retries.budget = retries.budget.saturating_sub(charge);
+        if retries.budget <= FIRST_BACKOFF {
+            let (at, silence) = (self.topology.whereabouts(slot), retries.silence * 2);
+            let silent = || Failure::passing(format_args!("Redis at {at} did not answer for {silence:?}"));
+            return Err(retries.cause.take().unwrap_or_else(silent));
+        }
+        self.pool.background.sleep(retries.backoff).await;
+        retries.backoff = (retries.backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+        Ok(())
     }
 
     /// Ends once the connection in `in_use` has been silent for `silence`, and closes it: it may be half open.
-    async fn watch<T>(&self, started: Moment, silence: Duration, in_use: &Mutex<Option<Arc<Connection>>>) -> Option<T> {
+    async fn watch<T>(
+        &self,
+        started: Moment,
+        silence: Duration,
+        in_use: &Mutex<Option<Arc<Connection>>>,
+    ) -> Result<T, Miss> {
         let (mut now, mut limit) = (started, started + silence);
         loop {
             self.pool.background.sleep_until(limit.min(now + WATCH)).await;
@@ -127,21 +183,24 @@ impl Transport {
                     let failure = Failure::passing(format_args!("Redis at {} fell silent", connection.address));
                     self.pool.fell_silent(&connection, silence, failure);
                 }
-                return None;
+                return Err(Miss::Silence);
             }
             self.topology.suspect();
         }
     }
 
-    async fn exchange(&self, query: &Query<'_>, in_use: &Mutex<Option<Arc<Connection>>>) -> Result<Answer, Failure> {
+    async fn exchange(&self, query: &Query<'_>, in_use: &Mutex<Option<Arc<Connection>>>) -> Result<Answers, Miss> {
         let mut node = self.topology.primary(query.slot).await?;
         let mut asking = false;
         for _ in 0..MOST_REDIRECTS {
-            let reactor = self.pool.reactor(Role::Calls).await?;
-            let line = match self.pool.ready(&reactor, Role::Calls, &node.address) {
+            let reactor = self.pool.reactor(query.role).await?;
+            let line = match self.pool.ready(&reactor, query.role, &node.address) {
                 Some(line) => line,
-                None => Box::pin(self.open(reactor, &node, query.grants.is_some())).await?,
+                None => Box::pin(self.open(reactor, &node, query)).await?,
             };
+            if line.connection.opened.get() >= query.opened_before && line.connection.is_open() {
+                return Err(Miss::NewConnection);
+            }
             if query.confirms_primary {
                 Box::pin(self.topology.confirm(&node)).await?;
             }
@@ -151,9 +210,9 @@ impl Transport {
             let sent = Moment::now();
             line.connection.freshen(sent);
             let failed = |failure| self.pool.failed(&line, failure);
-            let reply = self.pool.send(&line, query.request, acks, asking).map_err(failed)?;
+            let reply = self.pool.send(&line, query.request, query.then, acks, asking).map_err(failed)?;
             query.doubt.unanswered.fetch_add(1, Relaxed);
-            let Reply { value, acknowledged } = reply.await.map_err(failed)?;
+            let Reply { value, then, acknowledged } = reply.await.map_err(failed)?;
 
             let Value::ServerError(error) = &value else {
                 query.doubt.unanswered.fetch_sub(1, Relaxed);
@@ -163,29 +222,29 @@ impl Transport {
                         query.doubt.applied.store(true, Relaxed);
                         *in_use.lock() = None;
                         Box::pin(self.topology.fell_short(&node, acks)).await;
-                        return Err(failure);
+                        return Err(failure.into());
                     }
                     self.topology.acknowledged(&node, acks, sent);
                 }
-                return Ok(Answer { reply: value, sent, replicated: node.is_replicated() });
+                return Ok((Answer { reply: value, sent, replicated: node.is_replicated() }, then));
             };
             if let Some(address) = redirect(error, &node.address) {
                 asking = error.code() == "ASK";
                 node = if asking { self.topology.node(address) } else { self.topology.moved(address) };
             } else if error.code() != "NOSCRIPT" {
-                return Err(self.refused(&line, error, query.doubt));
+                return Err(self.refused(&line, error, query.doubt).into());
             }
             query.doubt.unanswered.fetch_sub(1, Relaxed);
         }
-        Err(Failure::passing("the Cluster's nodes keep redirecting to one another"))
+        Err(Failure::passing("the Cluster's nodes keep redirecting to one another").into())
     }
 
-    async fn open(&self, reactor: Arc<Reactor>, node: &Arc<Node>, grants: bool) -> Result<Line, Failure> {
-        if grants {
+    async fn open(&self, reactor: Arc<Reactor>, node: &Arc<Node>, query: &Query<'_>) -> Result<Line, Failure> {
+        if query.grants.is_some() {
             // The look at the replicas overlaps with the dial.
             self.topology.replicas_now(node);
         }
-        self.pool.open(reactor, Role::Calls, &node.address).await
+        self.pool.open(reactor, query.role, &node.address).await
     }
 
     /// Turns an error reply into a failure, and notes what it leaves in doubt.

@@ -18,7 +18,7 @@ pub(crate) struct Acquisition {
     /// The caller's own token.
     pub(super) own_token: Option<Box<str>>,
     /// Whether it is for a scheduled tick.
-    pub(super) scheduled: bool,
+    pub scheduled: bool,
     /// Its member of the queue up to its id, if it may queue.
     seat: OnceLock<Box<str>>,
 }
@@ -27,6 +27,12 @@ impl Acquisition {
     pub(crate) fn new(keys: Keys, id: Id, terms: Terms, own_token: Option<&str>, scheduled: bool) -> Self {
         let own_token = own_token.map(Box::from);
         Self { keys, id, terms, doubt: Doubt::default(), own_token, scheduled, seat: OnceLock::new() }
+    }
+
+    /// The same asking, under another id.
+    pub(crate) fn again(&self, id: Id) -> Self {
+        let fresh = Self::new(self.keys.clone(), id, self.terms, self.own_token.as_deref(), self.scheduled);
+        Self { seat: self.seat.clone(), ..fresh }
     }
 
     pub(crate) fn name(&self) -> &str {

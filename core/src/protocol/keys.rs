@@ -66,6 +66,28 @@ impl Keys {
     }
 }
 
+/// The witness and the ledger of one primary.
+pub(crate) struct WitnessKeys {
+    pub slot: u16,
+    pub(super) witness: String,
+    pub(super) ledger: String,
+}
+
+impl WitnessKeys {
+    /// Their tag is the smallest number that puts them in a slot which the primary `serves`.
+    pub(crate) fn new(prefix: &str, serves: impl Fn(u16) -> bool) -> Option<Self> {
+        // A prefix with a tag of its own decides the slot.
+        let (tag, slot) = match hash_tag(prefix) {
+            Some(_) => Some((0, slot(prefix))).filter(|&(_, slot)| serves(slot))?,
+            None => (0..).zip(TAGS.iter().copied()).fold(None, |best: Option<(u32, u16)>, (slot, tag)| {
+                if best.is_none_or(|(least, _)| tag < least) && serves(slot) { Some((tag, slot)) } else { best }
+            })?,
+        };
+        let key = |name: &str| format!("{prefix}{HELPER}{tag}}}:{name}");
+        Some(Self { slot, witness: key("witness"), ledger: key("ledger") })
+    }
+}
+
 /// A helper key in its lock's slot, written straight into a command.
 pub(super) struct Helper<'a>(&'a Keys, &'static str, &'a str);
 

@@ -2,6 +2,7 @@
 
 mod acquisition;
 mod keys;
+pub(crate) mod ledger;
 pub(crate) mod ops;
 pub(crate) mod probes;
 mod replies;
@@ -9,13 +10,14 @@ mod scripts;
 #[cfg(test)]
 mod tick_rules;
 mod tick_terms;
+pub(crate) mod witness;
 
 use redis::Value;
 
 pub(crate) use self::{
     acquisition::Acquisition,
-    keys::Keys,
-    replies::{Asked, Claimed, Digest, Notice, Standing, Verdict},
+    keys::{Keys, WitnessKeys},
+    replies::{Asked, Claimed, Kept, Met, Notice, RunRecord, Standing, Verdict},
     tick_terms::{MOST_SKEW, TickTerms},
 };
 use crate::net::io::{Failure, Request};
@@ -32,6 +34,11 @@ pub(crate) struct Op<R> {
 }
 
 impl<R> Op<R> {
+    /// Reads the reply to an operation that followed another. `None` if that is an error.
+    pub(crate) fn read_followed(&self, reply: Option<Value>) -> Option<R> {
+        (self.read)(reply.filter(|reply| !matches!(reply, Value::ServerError(_)))?).ok()
+    }
+
     fn new(slot: u16, request: impl Into<Request>, read: fn(Value) -> Result<R, Failure>) -> Self {
         Self { slot, request: request.into(), grants: None, is_question: false, read }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use redis::{ToRedisArgs, Value, cmd, from_redis_value};
 
 use super::{
-    Acquisition, Asked, Claimed, Digest, Keys, Op, Standing, Verdict, replies, scripts,
+    Acquisition, Asked, Claimed, Kept, Keys, Met, Op, RunRecord, Standing, Verdict, replies, scripts,
     tick_terms::{Due, MOST_AHEAD, TickTerms},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How long an id stays refused, against a request of its own that is still on its way.
-const MARKER: Duration = Duration::from_secs(60);
+pub(super) const MARKER: Duration = Duration::from_secs(60);
 /// As in `fence.lua`.
 const FENCE_KEPT: Duration = Duration::from_secs(24 * 3600);
 
@@ -85,8 +85,9 @@ pub(crate) fn renew(who: &Acquisition, ttl: Duration) -> Op<Verdict> {
 }
 
 /// The same for whoever holds the lock with `token`.
-pub(crate) fn renew_by_token(keys: &Keys, token: &str, ttl: Duration) -> Op<Verdict> {
-    renewal(keys, "", Some(token), !ttl.is_zero(), ttl).question()
+pub(crate) fn renew_by_token(keys: &Keys, token: &str, ttl: Duration) -> Op<Option<Met>> {
+    let Op { slot, request, grants, .. } = renewal(keys, "", Some(token), !ttl.is_zero(), ttl);
+    Op { grants, ..Op::new(slot, request, Met::read).question() }
 }
 
 /// It declares only the keys that it needs, or a Cluster would answer TRYAGAIN while the slot migrates.
@@ -95,6 +96,36 @@ fn renewal(keys: &Keys, id: &str, token: Option<&str>, with_owner: bool, ttl: Du
     request.command.arg(&**keys.lock()).arg(with_owner.then(|| keys.owner())).arg(id).arg(millis(ttl)).arg(token);
     let grants: Option<fn(&Value) -> bool> = (!ttl.is_zero()).then_some(replies::is_ours);
     Op { grants, ..Op::new(keys.slot, request, replies::verdict) }
+}
+
+/// What a lease needs of a server that may have lost it.
+pub(crate) struct PutBack {
+    pub fence: u64,
+    pub ttl: Duration,
+    /// What is left of its `min_hold`.
+    pub min_hold: Duration,
+    /// By Redis's clock, in microseconds.
+    pub grace_ends: u64,
+}
+
+/// Makes a lease's lock last, and during a grace takes it again.
+pub(crate) fn put_back(who: &Acquisition, PutBack { fence, ttl, min_hold, grace_ends }: PutBack) -> Op<Kept> {
+    let mut request = call(&scripts::PUT_BACK, &who.keys, who.id.uuid_text(), UpTo::Hold);
+    request
+        .command
+        .arg(who.id.as_str())
+        .arg(millis(ttl.max(min_hold)))
+        .arg(who.own_token.as_deref().unwrap_or_default());
+    request.command.arg(millis(min_hold)).arg(fence).arg(grace_ends);
+    Op::new(who.keys.slot, request, Kept::read)
+}
+
+/// Makes a job's record at least as recent as `run`.
+pub(crate) fn restore(keys: &Keys, run: &RunRecord, kept: Duration) -> Op<()> {
+    let (mut request, ended) = (scripts::RESTORE.call(1), run.ended.map(|ended| ended.to_string()).unwrap_or_default());
+    request.command.arg(keys.tick()).arg(run.tick).arg(&run.by).arg(run.started).arg(ended);
+    request.command.arg(run.outcome.as_str()).arg(millis(kept));
+    Op::new(keys.slot, request, |_| Ok(()))
 }
 
 /// Ends a lease, and records the `outcome` of its tick. `marked` leaves the marker.
@@ -119,6 +150,13 @@ fn end(who: &Acquisition, outcome: &str, marked: bool, entry: &str) -> Op<Verdic
     Op::new(who.keys.slot, request, replies::verdict)
 }
 
+/// Leaves only the marker of a lease that is held, unless its release has come first.
+pub(crate) fn mark_held(who: &Acquisition) -> Op<Verdict> {
+    let mut op = mark(&who.keys, who.id.uuid_text());
+    op.request.command.arg("NX");
+    op
+}
+
 /// Leaves only the marker of `uuid`.
 pub(crate) fn mark(keys: &Keys, uuid: &str) -> Op<Verdict> {
     Op::new(keys.slot, cmd("SET").arg(keys.gone(uuid)).arg("").arg("PX").arg(millis(MARKER)), |_| Ok(Ok(())))
@@ -141,23 +179,17 @@ pub(crate) enum Removal<'a> {
 
 /// Takes a lock from its holder, or from `only` that one, and says who that was. The marker of `uuid` answers repeats
 /// for as long as it is `kept`.
-pub(crate) fn remove(
-    keys: &Keys,
-    how: Removal,
-    only: Option<&Digest>,
-    uuid: &str,
-    kept: Duration,
-) -> Op<Option<Digest>> {
+pub(crate) fn remove(keys: &Keys, how: Removal, only: Option<&Met>, uuid: &str, kept: Duration) -> Op<Option<Met>> {
     let mut request = match how {
         Removal::ByToken(_) => call(&scripts::RELEASE_BY_TOKEN, keys, uuid, UpTo::Record),
         Removal::Revoke { .. } => call(&scripts::REVOKE, keys, uuid, UpTo::Hold),
     };
-    request.command.arg(millis(kept)).arg(only.map_or("", |holder| &holder.0));
+    request.command.arg(millis(kept)).arg(only.map_or(&[][..], |holder| &holder.0));
     match how {
         Removal::ByToken(token) => request.command.arg(token),
         Removal::Revoke { at_once } => request.command.arg(at_once).arg(millis(DEFAULT_TTL)),
     };
-    Op::new(keys.slot, request, Digest::read).question()
+    Op::new(keys.slot, request, Met::read).question()
 }
 
 /// What Redis knows of a lock. The name in it is left empty.

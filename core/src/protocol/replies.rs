@@ -76,17 +76,12 @@ fn fields(bytes: &[u8]) -> Option<(u64, i64, &[u8])> {
 /// The reply to the claim of a tick.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Claimed {
-    Granted {
-        fence: u64,
-        tick: SystemTime,
-    },
-    /// Somebody has claimed this tick.
-    Already,
+    /// `before` is the epoch millisecond of the tick that the record had until now.
+    Granted { fence: u64, tick: SystemTime, before: Option<u64> },
+    /// Somebody has claimed this tick, in this run if that is known.
+    Already(Option<RunRecord>),
     /// The last claim, by the id `by`, is for a time that lies `lead` in Redis's future.
-    Ahead {
-        lead: Duration,
-        by: Vec<u8>,
-    },
+    Ahead { lead: Duration, by: Vec<u8> },
     /// The gap after the last run ends this soon.
     Early(Duration),
     /// The lock is taken.
@@ -106,8 +101,11 @@ impl Claimed {
         }
         let parts = &mut from_redis_value::<Vec<Value>>(reply)?.into_iter();
         Ok(match next::<String>(parts)?.as_str() {
-            "granted" => Self::Granted { fence: next(parts)?, tick: from_epoch_millis(next(parts)?) },
-            "claimed" => Self::Already,
+            "granted" => {
+                let (fence, tick) = (next(parts)?, from_epoch_millis(next(parts)?));
+                Self::Granted { fence, tick, before: next::<i64>(parts)?.try_into().ok() }
+            }
+            "claimed" => Self::Already(next::<Option<Record>>(parts)?.and_then(RunRecord::read)),
             "ahead" => Self::Ahead { lead: Duration::from_millis(next(parts)?), by: next(parts)? },
             "early" => Self::Early(Duration::from_millis(next(parts)?)),
             "running" => Self::Running,
@@ -121,7 +119,7 @@ impl Claimed {
 pub(crate) type Verdict = Result<(), LossReason>;
 
 pub(super) fn is_ours(reply: &Value) -> bool {
-    matches!(reply, Value::Int(1))
+    matches!(reply, Value::Int(1) | Value::BulkString(_))
 }
 
 pub(super) fn verdict(reply: Value) -> Result<Verdict, Failure> {
@@ -132,13 +130,50 @@ pub(super) fn verdict(reply: Value) -> Result<Verdict, Failure> {
     })
 }
 
-/// Stands for the holder that a lock was taken from.
-pub(crate) struct Digest(pub(super) String);
+/// What came of putting a lock back.
+pub(crate) enum Kept {
+    Settled(Verdict),
+    /// It holds a grant that may be about to be undone.
+    Occupied,
+}
 
-impl Digest {
+impl Kept {
+    pub(super) fn read(reply: Value) -> Result<Self, Failure> {
+        if reply == Value::Int(2) { Ok(Self::Occupied) } else { verdict(reply).map(Self::Settled) }
+    }
+}
+
+/// The holder that a call by name has met: the start of its id, or of the value that it stored.
+pub(crate) struct Met(pub(super) Vec<u8>);
+
+impl Met {
     pub(super) fn read(reply: Value) -> Result<Option<Self>, Failure> {
-        let digest: String = from_redis_value(reply)?;
-        Ok((!digest.is_empty()).then_some(Self(digest)))
+        Ok(match reply {
+            Value::BulkString(holder) => (!holder.is_empty()).then_some(Self(holder)),
+            reply => verdict(reply)?.ok().map(|()| Self(Vec::new())),
+        })
+    }
+
+    /// `None` for a foreign holder.
+    pub(crate) fn uuid(&self) -> Option<Uuid> {
+        id::parse(&self.0).map(|(uuid, ..)| uuid)
+    }
+}
+
+/// One run, as a job's record has it. Times are epoch milliseconds.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RunRecord {
+    pub tick: u64,
+    pub by: Vec<u8>,
+    pub started: u64,
+    pub ended: Option<u64>,
+    pub outcome: Outcome,
+}
+
+impl RunRecord {
+    fn read((tick, by, started, ended, outcome): Record) -> Option<Self> {
+        let outcome = outcome.as_deref().and_then(Outcome::from_word).unwrap_or(Outcome::Lost);
+        Some(Self { tick: tick?, by: by?, started: started?, ended, outcome })
     }
 }
 
@@ -149,24 +184,16 @@ pub(super) fn lock_info(reply: Value) -> Result<LockInfo, Failure> {
         from_redis_value(reply)?;
     Ok(LockInfo {
         name: String::new(),
-        last_run: run(record, id.as_deref()),
+        last_run: RunRecord::read(record).map(|record| run(record, id.as_deref())),
         holder: value.zip(id).map(|(value, id)| Holder::read(&value, &id)),
         remaining: ms_left.try_into().ok().map(Duration::from_millis),
         waiters,
     })
 }
 
-fn run((tick, by, started, ended, outcome): Record, holder: Option<&[u8]>) -> Option<Run> {
-    let known = outcome.as_deref().and_then(Outcome::from_word);
+fn run(RunRecord { tick, by, started, ended, outcome }: RunRecord, holder: Option<&[u8]>) -> Run {
     // A run that is recorded as running, but does not hold the lock, has died.
-    let outcome = known.filter(|&known| known != Outcome::Running || by.as_deref() == holder).unwrap_or(Outcome::Lost);
-    let (host, pid) = origin(&by?);
-    Some(Run {
-        tick: from_epoch_millis(tick?),
-        host,
-        pid,
-        started: from_epoch_millis(started?),
-        ended: ended.map(from_epoch_millis),
-        outcome,
-    })
+    let outcome = if outcome == Outcome::Running && holder != Some(&by) { Outcome::Lost } else { outcome };
+    let ((host, pid), time) = (origin(&by), from_epoch_millis);
+    Run { tick: time(tick), host, pid, started: time(started), ended: ended.map(time), outcome }
 }

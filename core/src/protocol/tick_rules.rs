@@ -106,7 +106,7 @@ fn callers_at_three_phases_run_one_tick_a_period() {
 fn a_delay_counts_from_the_end_of_the_last_run() {
     let (job, delay) = (Job::new(), Schedule::delay(Duration::from_secs(10)).unwrap());
     assert!(matches!(job.call(&delay, 0, 0, 3_000), Claimed::Granted { .. }));
-    assert_eq!(job.call(&delay, 11_999, 0, 0), Claimed::Already);
+    assert!(matches!(job.call(&delay, 11_999, 0, 0), Claimed::Already(_)));
     assert_eq!(job.call(&delay, 12_500, 0, 0), Claimed::Early(Duration::from_millis(500)));
     assert_eq!(job.ticks(&delay, [13_000]), [13_000]);
 }
@@ -122,7 +122,7 @@ fn a_record_in_the_future_is_reported_until_its_time_comes() {
     assert!(matches!(job.call(&each_minute(), 0, 4 * MINUTE, 0), Claimed::Granted { .. }));
     let Claimed::Ahead { lead, by } = job.call(&each_minute(), MINUTE, 0, 0) else { panic!("a silent skip") };
     assert_eq!((lead.as_secs(), crate::base::records::origin(&by).1), (180, Some(std::process::id())));
-    assert_eq!(job.call(&each_minute(), 4 * MINUTE, 0, 0), Claimed::Already);
+    assert!(matches!(job.call(&each_minute(), 4 * MINUTE, 0, 0), Claimed::Already(_)));
     assert_eq!(job.ticks(&each_minute(), [5 * MINUTE]), [5 * MINUTE]);
 }
 

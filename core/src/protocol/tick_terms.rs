@@ -19,7 +19,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 /// The least time for which a record is kept, so that an operator can still see last week's run.
 const LEAST_KEPT: Duration = DAY.saturating_mul(8);
 /// A caller that supplies the tick gives no period, and may name the same tick for a whole year.
-const KEPT_WITH_NO_PERIOD: Duration = DAY.saturating_mul(400);
+pub(super) const KEPT_WITH_NO_PERIOD: Duration = DAY.saturating_mul(400);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Due {
@@ -36,7 +36,7 @@ pub(crate) struct TickTerms {
     /// How early a call may come, where Redis's clock decides.
     pub(super) early: Duration,
     /// How long the record is kept.
-    pub(super) kept: Duration,
+    pub kept: Duration,
 }
 
 impl TickTerms {

@@ -2,6 +2,8 @@
 
 mod inbox;
 mod server;
+mod witnessed;
+mod witnesses;
 
 use std::{
     collections::HashSet,
@@ -12,14 +14,20 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use self::{inbox::Inbox, server::Server};
+use self::witnesses::Witnesses;
+pub(crate) use self::{
+    inbox::Inbox,
+    server::Server,
+    witnessed::{Backing, Purpose, Witnessed},
+    witnesses::{Asker, Change, Seen},
+};
 use crate::{
-    base::{Event, EventKind, address::Address, config::Config, events::Hub, os::Process, sync::Mutex},
+    base::{Event, EventKind, address::Address, clock::Moment, config::Config, events::Hub, os::Process, sync::Mutex},
     net::{
-        io::{Background, Connection, Failure, Observer, Role},
+        io::{Background, Connection, Failure, Observer, Request, Role},
         pool::Pool,
         topology::Topology,
-        transport::{Answer, Doubt, Query, Transport},
+        transport::{Answer, Answers, Doubt, Query, Retries, Transport},
     },
     protocol::{Notice, Op},
 };
@@ -31,6 +39,8 @@ pub(crate) struct Store {
     pool: Arc<Pool>,
     topology: Arc<Topology>,
     hub: Arc<Hub>,
+    witnesses: Witnesses,
+    itself: Weak<Self>,
     watcher: OnceLock<Arc<dyn Watcher>>,
     out_of_reach: Mutex<HashSet<Address>>,
     told_of_polling: AtomicBool,
@@ -41,8 +51,10 @@ pub(crate) trait Watcher: Send + Sync {
     fn notice(&self, waiter: uuid::Uuid, notice: Notice);
     /// The inbox with that id has gained or lost its subscription, so a notice may have been missed.
     fn subscription_changed(&self, inbox: u64);
-    /// A server may have restarted or failed over. `is_affected` says of a slot whether it may have been there.
-    fn server_broke(&self, is_affected: &dyn Fn(u16) -> bool);
+    /// A connection has broken, so that server may have restarted or failed over.
+    fn server_broke(&self, address: &Address);
+    /// A primary has a witness that this client had not seen.
+    fn witness_changed(&self, change: Change);
 }
 
 impl Store {
@@ -56,6 +68,8 @@ impl Store {
                 pool,
                 topology,
                 hub,
+                witnesses: Witnesses::default(),
+                itself: store.clone(),
                 watcher: OnceLock::new(),
                 out_of_reach: Mutex::default(),
                 told_of_polling: AtomicBool::new(false),
@@ -73,21 +87,20 @@ impl Store {
     }
 
     /// Runs an operation, and tries again until the client's timeout. `doubt` learns what may have happened unseen.
-    pub(crate) fn run<R>(&self, op: &Op<R>, doubt: &Doubt) -> impl Future<Output = Result<Answer<R>, Failure>> {
-        self.run_within(op, doubt, self.config().silence_limit())
+    async fn run<R>(&self, op: &Op<R>, doubt: &Doubt) -> Result<Answer<R>, Failure> {
+        read(op, self.send(&query(op, None, doubt), self.config().silence_limit()).await?.0)
     }
 
-    /// The same, giving up a connection after `silence` and the operation after twice that.
-    pub(crate) async fn run_within<R>(
-        &self,
-        op: &Op<R>,
-        doubt: &Doubt,
-        silence: Duration,
-    ) -> Result<Answer<R>, Failure> {
-        let Op { slot, ref request, grants, is_question, read } = *op;
-        let query = Query { slot, request, grants, confirms_primary: is_question, silence, doubt };
-        let Answer { reply, sent, replicated } = self.transport.run(&query).await?;
-        Ok(Answer { reply: read(reply)?, sent, replicated })
+    /// Gives up a connection after `silence`, and the query after twice that.
+    async fn send(&self, query: &Query<'_>, silence: Duration) -> Result<Answers, Failure> {
+        let mut retries = Retries::new(silence);
+        loop {
+            let started = Moment::now();
+            match self.transport.try_once(query, started, retries.silence()).await {
+                Ok(answers) => return Ok(answers),
+                Err(miss) => Box::pin(self.transport.pause(&mut retries, query.slot, started, miss)).await?,
+            }
+        }
     }
 
     /// Runs an operation whose unknown outcome needs no clean-up.
@@ -105,6 +118,11 @@ impl Store {
         self.topology.known(slot).map(|node| node.address.clone())
     }
 
+    /// Whether `slot` is on the server at `address`, or may have been.
+    pub(crate) fn may_be_at(&self, slot: u16, address: &Address) -> bool {
+        !self.topology.serves(address) || self.primary_of(slot).is_none_or(|primary| primary == *address)
+    }
+
     /// Whether a grant in `slot` is known to need no replica. Asking also keeps that knowledge fresh.
     pub(crate) fn needs_no_replica(&self, slot: u16) -> bool {
         self.topology.known(slot).is_some_and(|node| self.topology.replicas_now(&node) == Some(0))
@@ -118,6 +136,15 @@ impl Store {
     fn tell(&self, tell: impl FnOnce(&dyn Watcher)) {
         self.watcher.get().map(Arc::as_ref).map(tell);
     }
+}
+
+fn query<'a, R>(op: &'a Op<R>, then: Option<&'a Request>, doubt: &'a Doubt) -> Query<'a> {
+    let Op { slot, ref request, grants, is_question: confirms_primary, .. } = *op;
+    Query { slot, role: Role::Calls, request, then, opened_before: Moment::NEVER, grants, confirms_primary, doubt }
+}
+
+fn read<R>(op: &Op<R>, Answer { reply, sent, replicated }: Answer) -> Result<Answer<R>, Failure> {
+    Ok(Answer { reply: (op.read)(reply)?, sent, replicated })
 }
 
 impl Observer for Store {
@@ -146,9 +173,8 @@ impl Observer for Store {
                 self.out_of_reach.lock().insert(address.clone());
                 self.topology.end_epoch();
                 self.topology.suspect();
-                let deposed = !self.topology.serves(address);
-                let is_affected = |slot| deposed || self.primary_of(slot).is_none_or(|primary| primary == *address);
-                self.tell(|watcher| watcher.server_broke(&is_affected));
+                self.witnesses.doubt(address);
+                self.tell(|watcher| watcher.server_broke(address));
             }
             _ => {}
         }

@@ -4,7 +4,7 @@ mod verdict;
 
 use std::time::{Duration, Instant, SystemTime};
 
-use self::verdict::{Verdict, clock, eviction, fine, latency, persistence, replicas, unknown};
+use self::verdict::{Verdict, clock, eviction, fine, grace, latency, persistence, replicas, unknown};
 use crate::{
     api::{Client, blocking},
     base::{LockOptions, Result, clock::to_epoch_millis, words::words},
@@ -21,7 +21,7 @@ use crate::{
 pub struct Finding {
     /// The primary that it is about.
     pub server: String,
-    /// `connection`, `eviction`, `persistence`, `replicas`, `clock`, `latency`, `permissions` or `lock`.
+    /// `connection`, `grace`, `eviction`, `persistence`, `replicas`, `clock`, `latency`, `permissions` or `lock`.
     pub check: &'static str,
     /// How much it matters.
     pub severity: Severity,
@@ -91,9 +91,11 @@ impl Checkup<'_> {
         let info = self.ask(probes::info()).await?;
         let snapshots = self.ask(probes::snapshots()).await?.flatten();
         let judge = |check: &dyn Fn(&Info) -> Verdict| info.as_ref().map_or_else(|| unknown("INFO"), check);
+        let has_grace = !self.store.config().grace.is_zero();
         let mut verdicts = vec![
-            ("eviction", judge(&eviction)),
-            ("persistence", judge(&|info| persistence(info, snapshots))),
+            ("grace", grace(self.store.config().grace, info.as_ref())),
+            ("eviction", judge(&|info| eviction(info, has_grace))),
+            ("persistence", judge(&|info| persistence(info, snapshots, has_grace))),
             ("replicas", judge(&|info| replicas(info, self.store.config().replicas))),
         ];
         let (round_trip, offset_ms) = self.time().await?;

@@ -77,6 +77,9 @@ options! {
         tls_key: Pem = Pem,
         /// The fewest replicas that must acknowledge a grant, on top of what the client works out. 0 waits for none.
         replicas: u32 = u32,
+        /// How long a server that has lost its data grants nothing, while holders put their locks back. 2 s by default;
+        /// zero turns that off, for a throwaway test server.
+        grace: Duration = Duration,
     }
 }
 
@@ -139,6 +142,7 @@ impl fmt::Debug for ClientOptions {
             .field("timeout", &self.timeout)
             .field("username", &self.username)
             .field("replicas", &self.replicas)
+            .field("grace", &self.grace)
             .finish_non_exhaustive()
     }
 }

@@ -9,7 +9,7 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
     task::Poll,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use rustc_hash::FxHashMap;
@@ -17,13 +17,22 @@ use rustc_hash::FxHashMap;
 use self::confirm::Unconfirmed;
 use crate::{
     base::{
-        Event, EventKind, LossReason, Outcome, clock::Moment, error::Quoted, events::Hub, os::Process, sync::Mutex,
+        Event, EventKind, LossReason, Outcome,
+        clock::{Moment, to_epoch_millis},
+        error::Quoted,
+        events::Hub,
+        os::Process,
+        sync::Mutex,
     },
     net::{
         io::{Background, Code, Failure},
         transport::Doubt,
     },
-    protocol::{Acquisition, Keys, Op, Verdict, ops},
+    protocol::{
+        Acquisition, Keys, Op, Verdict,
+        ledger::{Leaving, Noting, Whose},
+        ops,
+    },
     store::Store,
 };
 
@@ -48,6 +57,7 @@ struct Job {
     cleanups: Arc<Cleanups>,
     keys: Keys,
     op: Op<Verdict>,
+    leaving: Option<Leaving>,
     doubt: Doubt,
     give_up: Moment,
     /// Whether it has been left to the background.
@@ -61,31 +71,44 @@ impl Cleanups {
     }
 
     /// The release of a lease whose key lasts until about `expiry`.
-    pub(super) fn release(self: &Arc<Self>, who: &Acquisition, outcome: Outcome, expiry: Moment) -> Cleanup {
+    pub(super) fn release(
+        self: &Arc<Self>,
+        who: &Acquisition,
+        outcome: Outcome,
+        tick: Option<SystemTime>,
+        expiry: Moment,
+    ) -> Cleanup {
         let marked = who.doubt.unanswered();
         let give_up = if marked { expiry.max(Moment::now() + LONG_ENOUGH) } else { expiry };
-        self.start(&who.keys, ops::release(who, outcome, marked), give_up)
+        let note = tick.map(|tick| Noting::Ending(to_epoch_millis(tick)));
+        self.start(
+            &who.keys,
+            ops::release(who, outcome, marked),
+            Some(Leaving { note, ..leaving(who, marked) }),
+            give_up,
+        )
     }
 
     /// Undoes whatever an acquire did: its lock, its tick and its entry in the queue.
     pub(super) fn undo(self: &Arc<Self>, who: &Acquisition) -> Cleanup {
         let give_up = Moment::now() + who.terms.expiry().max(LONG_ENOUGH);
-        self.start(&who.keys, ops::undo(who, who.doubt.unanswered()), give_up)
+        let marked = who.doubt.unanswered();
+        self.start(&who.keys, ops::undo(who, marked), Some(leaving(who, marked)), give_up)
     }
 
     /// The same for an acquire that is still running, and must not get back in.
     pub(super) fn bar(self: &Arc<Self>, who: &Acquisition) {
-        self.start(&who.keys, ops::undo(who, true), Moment::now() + LONG_ENOUGH);
+        self.start(&who.keys, ops::undo(who, true), Some(leaving(who, true)), Moment::now() + LONG_ENOUGH);
     }
 
-    /// Leaves only the marker of `uuid`, against a request that is still on its way.
-    pub(super) fn mark(self: &Arc<Self>, keys: &Keys, uuid: &str) {
-        self.start(keys, ops::mark(keys, uuid), Moment::now() + LONG_ENOUGH);
+    /// Sends a marker by itself, against a request that is still on its way.
+    pub(super) fn mark(self: &Arc<Self>, keys: &Keys, marker: Op<Verdict>) {
+        self.start(keys, marker, None, Moment::now() + LONG_ENOUGH);
     }
 
     /// Sends `op` if the primary that has just done the same, in `epoch`, is replaced before its replicas have that.
     pub(super) fn repeat_after_failover(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, epoch: u64) {
-        self.confirm_later(self.job(keys, op, Moment::now() + LONG_ENOUGH), epoch);
+        self.confirm_later(self.job(keys, op, None, Moment::now() + LONG_ENOUGH), epoch);
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -102,16 +125,20 @@ impl Cleanups {
         }
     }
 
-    fn start(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, give_up: Moment) -> Cleanup {
-        Cleanup(Some(self.job(keys, op, give_up)))
+    fn start(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, leaving: Option<Leaving>, give_up: Moment) -> Cleanup {
+        Cleanup(Some(self.job(keys, op, leaving, give_up)))
     }
 
-    fn job(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, give_up: Moment) -> Arc<Job> {
+    fn job(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, leaving: Option<Leaving>, give_up: Moment) -> Arc<Job> {
         let (doubt, left) = Default::default();
-        let job = Arc::new(Job { cleanups: self.clone(), keys: keys.clone(), op, doubt, give_up, left });
+        let job = Arc::new(Job { cleanups: self.clone(), keys: keys.clone(), op, leaving, doubt, give_up, left });
         self.open.lock().insert(job.key(), Arc::downgrade(&job));
         job
     }
+}
+
+fn leaving(who: &Acquisition, marked: bool) -> Leaving {
+    Leaving { whose: Whose::Of(who.id.uuid), marked, note: None }
 }
 
 impl Cleanup {
@@ -156,7 +183,7 @@ impl Job {
     async fn send(self: &Arc<Self>) -> Result<(Verdict, bool), Failure> {
         let store = &self.cleanups.store;
         let epoch = store.epoch();
-        let answer = store.run(&self.op, &self.doubt).await?;
+        let answer = store.run_leaving(&self.op, &self.doubt, self.keys.name(), self.leaving).await?;
         let is_unconfirmed = answer.replicated && Moment::now() < self.give_up;
         if is_unconfirmed {
             self.cleanups.confirm_later(self.clone(), epoch);

@@ -1,10 +1,13 @@
 //! A granted lock, as its holder sees it.
 
 mod grant;
+mod put_back;
 mod registry;
 mod renew;
+mod runs;
 mod state;
 mod validity;
+mod watch;
 
 use std::{
     fmt,
@@ -15,9 +18,9 @@ use std::{
 
 pub use self::grant::{Grant, HostLease};
 use self::state::{End, State};
-pub(super) use self::{registry::Leases, state::Granted, validity::Validity};
+pub(super) use self::{registry::Leases, runs::KnownRun, state::Granted, validity::Validity};
 use crate::{
-    base::{Error, Outcome, Result, aside, os},
+    base::{Error, LossReason, Outcome, Result, aside, os},
     net::io::block_on,
 };
 
@@ -143,12 +146,18 @@ impl LeaseHandle {
     /// Like [`release`](Self::release), and records how the run of a tick ended.
     pub fn finish(&self, outcome: Outcome) -> impl Future<Output = Result<()>> + Send + use<> {
         let state = self.0.clone();
+        let backed_by = state.backed_by();
         let handed_back = state.hand_back(Some(outcome));
         async move {
             let loss = match handed_back {
                 Ok(None) => None,
                 Ok(Some((cleanup, mut report))) if state.who.terms.await_release => {
                     report.loss = cleanup.run().await;
+                    if report.loss == Some(LossReason::Gone)
+                        && Box::pin(state.was_forgotten(backed_by, report.at)).await
+                    {
+                        report.loss = None;
+                    }
                     report.loss
                 }
                 Ok(Some((cleanup, _report))) => {

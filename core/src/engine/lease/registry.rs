@@ -8,7 +8,7 @@ use std::{
 
 use uuid::Uuid;
 
-use super::{LeaseHandle, State};
+use super::{LeaseHandle, State, runs::Runs, watch::Watch};
 use crate::{
     base::{LossReason, Outcome, events::Hub, sync::Mutex},
     engine::cleanup::Cleanups,
@@ -22,6 +22,8 @@ pub(in crate::engine) struct Leases {
     pub(super) cleanups: Arc<Cleanups>,
     pub(super) background: Arc<Background>,
     pub(super) hub: Arc<Hub>,
+    pub(super) runs: Runs,
+    pub(super) watch: Watch,
     hasher: RandomState,
     held: Mutex<Held>,
 }
@@ -48,7 +50,8 @@ impl Leases {
         background: Arc<Background>,
         hub: Arc<Hub>,
     ) -> Arc<Self> {
-        Arc::new(Self { store, cleanups, background, hub, hasher: RandomState::new(), held: Mutex::default() })
+        let (runs, watch, hasher, held) = Default::default();
+        Arc::new(Self { store, cleanups, background, hub, runs, watch, hasher, held })
     }
 
     pub(super) fn hash_of(&self, keys: &Keys) -> u64 {
@@ -86,11 +89,6 @@ impl Leases {
         lease.map(LeaseHandle).filter(LeaseHandle::held)
     }
 
-    /// Asks Redis at once about every lease in an affected slot.
-    pub(in crate::engine) fn check_now(self: &Arc<Self>, is_affected: &dyn Fn(u16) -> bool) {
-        self.all().iter().filter(|lease| is_affected(lease.who.keys.slot)).for_each(|lease| lease.renew_now(self));
-    }
-
     /// Starts the release of every renewing lease, and undoes each tick whose job has not begun. The others are left
     /// to expire.
     pub(in crate::engine) fn release_all(&self) {
@@ -103,7 +101,7 @@ impl Leases {
         }
     }
 
-    fn all(&self) -> Vec<Arc<State>> {
+    pub(super) fn all(&self) -> Vec<Arc<State>> {
         self.held.lock().by_id.values().cloned().collect()
     }
 }

@@ -12,12 +12,18 @@ use super::{
 };
 use crate::{
     base::{Error, EventKind, Result, clock::Moment, terms},
-    net::{io::Failure, transport::Doubt},
-    protocol::ops,
+    net::io::Failure,
+    protocol::{
+        ledger::{Entering, Entry, How},
+        ops,
+    },
+    store::Asker,
 };
 
 /// The least silence after which a renewal gives up a connection, which other leases share.
 const LEAST_SILENCE: Duration = Duration::from_millis(250);
+/// How often one renewal puts its lock back before it counts as failed.
+const MOST_PUT_BACKS: usize = 3;
 const RETRY: Duration = Duration::from_millis(100);
 
 /// A lease is its own timer's waker: the time has come to renew it, or to end it.
@@ -87,14 +93,37 @@ impl State {
     }
 
     /// Asks for an expiry of `wanted`, up to `max_hold`, and moves the deadline or ends the lease by the reply.
-    async fn request(&self, leases: &Leases, wanted: Duration, silence: Duration) -> Result<(), Failure> {
-        let terms = &self.who.terms;
-        let renewal = self.status.lock().validity.renewal(terms, wanted, Moment::now());
-        let answer = leases.store.run_within(&ops::renew(&self.who, renewal.ttl), &Doubt::default(), silence).await?;
-        match answer.reply {
-            Ok(()) => self.current().0.validity.renewed(terms, renewal, answer.sent),
-            Err(reason) => self.lose(reason),
+    async fn request(
+        self: &Arc<Self>,
+        leases: &Arc<Leases>,
+        wanted: Duration,
+        silence: Duration,
+    ) -> Result<(), Failure> {
+        let (who, store) = (&self.who, &leases.store);
+        for _ in 0..MOST_PUT_BACKS {
+            let (renewal, stamp) =
+                (self.status.lock().validity.renewal(&who.terms, wanted, Moment::now()), self.backed_by());
+            let entering = Entering { name: who.name(), holder: who.id.uuid, ttl: renewal.ttl, how: How::Extend };
+            let entering = Some(entering).filter(|_| !renewal.ttl.is_zero());
+            let (answer, entry) = store.run_entering(&ops::renew(who, renewal.ttl), entering, silence).await?;
+            if answer.reply.is_ok() && !matches!(entry, Some(Entry::Changed | Entry::NotOurs)) {
+                self.current().0.validity.renewed(&who.terms, renewal, answer.sent);
+                return Ok(());
+            }
+            // A missing lock is lost only if the server has forgotten nothing.
+            let seen = if stamp == 0 {
+                None
+            } else {
+                Box::pin(store.look(who.keys.slot, Asker::Holder, Moment::now())).await?
+            };
+            match answer.reply {
+                Err(reason) if seen.is_none_or(|seen| seen.witness.stamp == stamp) => self.lose(reason),
+                _ => _ = Box::pin(self.clone().put_back(leases.clone(), true)).await,
+            }
+            if self.remaining().is_err() {
+                return Ok(());
+            }
         }
-        Ok(())
+        Err(Failure::passing("Redis keeps losing its data"))
     }
 }

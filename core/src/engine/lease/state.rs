@@ -2,7 +2,10 @@
 
 use std::{
     mem,
-    sync::{Arc, MutexGuard, Weak},
+    sync::{
+        Arc, MutexGuard, Weak,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -12,12 +15,15 @@ use crate::{
     engine::cleanup::Cleanup,
     net::io::Timer,
     protocol::Acquisition,
+    store::Backing,
 };
 
 /// What a lease starts from.
 pub(in crate::engine) struct Granted {
     pub fence: u64,
-    pub tick: Option<SystemTime>,
+    /// The tick, and how long its record is kept.
+    pub tick: Option<(SystemTime, Duration)>,
+    pub backing: Backing,
     pub validity: Validity,
     /// How long the caller has waited.
     pub waited: Duration,
@@ -28,7 +34,13 @@ pub(super) struct State {
     pub name_hash: u64,
     pub fence: u64,
     pub tick: Option<SystemTime>,
+    /// How long the record of that tick is kept.
+    pub record_kept: Duration,
     pub granted: Moment,
+    /// The stamp of the witness under which it was granted.
+    pub first_stamp: u64,
+    /// The stamp of the witness under which Redis last had this lock.
+    pub stamp: AtomicU64,
     leases: Weak<Leases>,
     process: Process,
     pub status: Mutex<Status>,
@@ -56,7 +68,7 @@ pub(super) enum End {
 pub(super) struct Report {
     lease: Arc<State>,
     leases: Arc<Leases>,
-    at: Moment,
+    pub at: Moment,
     pub loss: Option<LossReason>,
 }
 
@@ -76,15 +88,34 @@ impl Leases {
         granted: Granted,
         process: Process,
     ) -> Grant {
-        let Granted { fence, tick, validity, waited } = granted;
+        let Granted { fence, tick, backing, validity, waited } = granted;
+        let (tick, record_kept) = (tick.map(|(tick, _)| tick), tick.map(|(_, kept)| kept).unwrap_or_default());
+        let (first_stamp, stamp) = (backing.stamp, backing.stamp.into());
         let (end, timer, renewing, handed_back, ended) = Default::default();
         let status =
             Mutex::new(Status { validity, end, timer, renewing, accepted: tick.is_none(), handed_back, ended });
         let (name_hash, leases) = (self.hash_of(&who.keys), Arc::downgrade(self));
-        let state = Arc::new(State { who, name_hash, fence, tick, granted: validity.granted, leases, process, status });
+        let state = Arc::new(State {
+            who,
+            name_hash,
+            fence,
+            tick,
+            record_kept,
+            first_stamp,
+            stamp,
+            granted: validity.granted,
+            leases,
+            process,
+            status,
+        });
         self.add(&state);
         // A logger may block, so renewal is arranged first.
         state.plan(self, state.status.lock());
+        self.keep_watch();
+        // A new witness that came while this grant was on its way has not found it among the leases.
+        if self.store.witness_changes() != backing.changes {
+            self.background.spawn(futures_util::FutureExt::map(state.clone().put_back(self.clone(), false), drop));
+        }
         let grant = Grant::new(LeaseHandle(state.clone()));
         self.hub.counters.acquired.add();
         self.hub.counters.waited(waited);
@@ -94,6 +125,10 @@ impl Leases {
 }
 
 impl State {
+    pub(super) fn backed_by(&self) -> u64 {
+        self.stamp.load(SeqCst)
+    }
+
     /// `None` in a forked child, and once a closed client has wound down.
     pub(super) fn leases(&self) -> Option<Arc<Leases>> {
         if self.process.forked() { None } else { self.leases.upgrade() }
@@ -149,6 +184,9 @@ impl State {
         }
         let mut status = self.status.lock();
         status.accepted = !status.handed_back;
+        if let Some(leases) = self.leases().filter(|_| status.accepted) {
+            leases.run_began(self);
+        }
         status.accepted
     }
 
@@ -176,9 +214,14 @@ impl State {
         // Made under the mutex, so that an exit finds either the lease or its clean-up.
         let cleanup = leases.as_ref().map(|leases| match outcome.filter(|_| status.accepted) {
             Some(outcome) => {
-                leases.cleanups.release(&self.who, loss.map_or(outcome, |_| Outcome::Lost), status.validity.until)
+                let outcome = loss.map_or(outcome, |_| Outcome::Lost);
+                leases.run_ended(self, Some(outcome), now);
+                leases.cleanups.release(&self.who, outcome, self.tick, status.validity.until)
             }
-            None => leases.cleanups.undo(&self.who),
+            None => {
+                leases.run_ended(self, None, now);
+                leases.cleanups.undo(&self.who)
+            }
         });
         self.end(status, End::Released, now);
         let report = |leases| Report { lease: self.clone(), leases, at: now, loss: None };

@@ -72,6 +72,12 @@ impl Validity {
         Renewal { ttl: wanted.min(room), reaches_cap: wanted >= room }
     }
 
+    /// An expiry that lasts until the deadline, if it is asked for at `now`.
+    pub(super) fn expiry_for_the_rest(&self, now: Moment) -> Duration {
+        let left = self.until - now;
+        left + left / 50 + Duration::from_millis(3)
+    }
+
     /// Redis has agreed to a renewal that was `sent` then. The deadline never moves back.
     pub(super) fn renewed(&mut self, terms: &Terms, renewal: Renewal, sent: Moment) {
         self.until = self.until.max(sent.trusted_for(renewal.ttl).min(self.granted + terms.max_hold));

@@ -22,7 +22,8 @@ use crate::{
         lease::{Granted, Validity},
     },
     net::io::Failure,
-    protocol::{Acquisition, Keys},
+    protocol::{Acquisition, Keys, ops},
+    store::Backing,
 };
 
 /// How many grants may arrive already expired before the ttl is taken to be too short for this network.
@@ -54,6 +55,10 @@ pub(super) struct Attempt<'a> {
     pub started: Moment,
     /// Whether Redis's last reply showed a lock or a queue entry of this acquisition.
     pub present: bool,
+    /// Since when every reply has been void.
+    pub void_since: Option<Moment>,
+    /// Since when it has had the lock while the ledger shows another holder.
+    pub unentered_since: Option<Moment>,
     expired: u32,
     settled: bool,
 }
@@ -64,7 +69,16 @@ impl<'a> Attempt<'a> {
         let (keys, terms) = (Keys::new(&taker.store.config().prefix, name)?, Terms::new(options)?);
         let who = Arc::new(Acquisition::new(keys, taker.ids.next(started), terms, options.token.as_deref(), scheduled));
         taker.attempts.running.lock().insert(who.id.uuid, who.clone());
-        Ok(Self { taker, who, started, present: false, expired: 0, settled: false })
+        Ok(Self {
+            taker,
+            who,
+            started,
+            present: false,
+            void_since: None,
+            unentered_since: None,
+            expired: 0,
+            settled: false,
+        })
     }
 
     /// Ends the call. False if an exit has withdrawn it meanwhile.
@@ -73,11 +87,17 @@ impl<'a> Attempt<'a> {
     }
 
     /// Turns the reply to a request made at `sent` into a lease. `None` if it came too late to be of use: ask again.
-    pub(super) fn granted(&mut self, fence: u64, tick: Option<SystemTime>, sent: Moment) -> Result<Option<Grant>> {
+    pub(super) fn granted(
+        &mut self,
+        fence: u64,
+        tick: Option<(SystemTime, Duration)>,
+        sent: Moment,
+        backing: Backing,
+    ) -> Result<Option<Grant>> {
         self.present = true;
         let now = Moment::now();
         if let Some(validity) = Validity::granted(&self.who.terms, sent, now) {
-            return Ok(Some(self.settle(Granted { fence, tick, validity, waited: now - self.started })));
+            return Ok(Some(self.settle(Granted { fence, tick, backing, validity, waited: now - self.started })));
         }
         self.expired += 1;
         if self.expired < MOST_EXPIRED {
@@ -92,7 +112,7 @@ impl<'a> Attempt<'a> {
         self.settled = true;
         // The lease may end by its token or its expiry, and so get no release that could leave the marker.
         if self.who.doubt.unanswered() {
-            self.taker.attempts.cleanups.mark(&self.who.keys, self.who.id.uuid_text());
+            self.taker.attempts.cleanups.mark(&self.who.keys, ops::mark_held(&self.who));
         }
         self.taker.leases.start(self.who.clone(), granted, self.taker.process)
     }
@@ -113,6 +133,26 @@ impl<'a> Attempt<'a> {
         failure.into()
     }
 
+    /// Undoes all that was asked so far, waits for the server's grace, and goes on under a new id. The old one may have
+    /// a marker.
+    pub(super) async fn start_over(&mut self) -> Result<()> {
+        let since = *self.void_since.get_or_insert_with(Moment::now);
+        if self.is_in_redis() {
+            self.undo().run().await;
+        }
+        self.taker.store.wait_out_grace(self.who.keys.slot, since).await?;
+        let who = Arc::new(self.who.again(self.taker.ids.next(Moment::now())));
+        let mut running = self.taker.attempts.running.lock();
+        running.remove(&self.who.id.uuid).ok_or_else(Error::closed)?;
+        running.insert(who.id.uuid, who.clone());
+        (self.who, self.present, self.settled, self.unentered_since) = (who, false, false, None);
+        Ok(())
+    }
+
+    fn is_in_redis(&self) -> bool {
+        self.present || self.who.doubt.unanswered() || self.who.doubt.applied()
+    }
+
     fn undo(&mut self) -> Cleanup {
         self.settled = true;
         self.taker.attempts.cleanups.undo(&self.who)
@@ -124,7 +164,7 @@ impl Drop for Attempt<'_> {
         if self.taker.process.forked() {
             return;
         }
-        if !self.settled && (self.present || self.who.doubt.unanswered() || self.who.doubt.applied()) {
+        if !self.settled && self.is_in_redis() {
             drop(self.undo());
         }
         self.conclude();

@@ -1,6 +1,7 @@
 //! The one way to take a lock: through the queue, in a fixed number of tries, or together with a tick.
 
 mod attempt;
+mod counted;
 mod queue;
 mod tick;
 
@@ -14,8 +15,8 @@ use std::{
 
 use futures_lite::future;
 
-use self::attempt::Attempt;
 pub(super) use self::attempt::Attempts;
+use self::{attempt::Attempt, counted::Refusals};
 use super::{Grant, exit, lease::Leases, waiters::Waiters};
 use crate::{
     base::{
@@ -49,6 +50,7 @@ pub(crate) struct Taker {
     leases: Arc<Leases>,
     background: Arc<Background>,
     hub: Arc<Hub>,
+    refusals: Refusals,
     closed: AtomicBool,
     closing: event_listener::Event,
 }
@@ -62,8 +64,8 @@ impl Taker {
         background: Arc<Background>,
         hub: Arc<Hub>,
     ) -> Self {
-        let (process, ids, (closed, closing)) = (Process::current(), Ids::new(), Default::default());
-        Self { process, ids, store, attempts, waiters, leases, background, hub, closed, closing }
+        let (process, ids, (refusals, closed, closing)) = (Process::current(), Ids::new(), Default::default());
+        Self { process, ids, store, attempts, waiters, leases, background, hub, refusals, closed, closing }
     }
 
     /// `None` is a failed try or a skipped tick.

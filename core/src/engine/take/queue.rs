@@ -1,6 +1,11 @@
 //! Takes a lock: in one try, in a fixed number of them, or through the queue.
 
-use super::Attempt;
+use std::time::Duration;
+
+use super::{
+    Attempt,
+    counted::{Need, UNWATCHED},
+};
 use crate::{
     base::{Error, Holder, Result, clock::Moment, terms::Waiting},
     engine::{
@@ -8,8 +13,13 @@ use crate::{
         lease::{Granted, Validity},
         waiters::{Place, Proof, Wake},
     },
+    net::transport::Answer,
     protocol::{Asked, ops},
+    store::Backing,
 };
+
+/// How often a waiter that has lost its place asks during an outage.
+const RETRY: Duration = Duration::from_millis(100);
 
 /// The lock was still taken at the end of the wait.
 pub(super) struct Busy {
@@ -37,44 +47,59 @@ impl Attempt<'_> {
         };
         inbox.iter().for_each(|inbox| self.who.listen_on(&store.name_of(inbox)));
         let mut place: Option<Place> = None;
-        let mut made = 0;
+        let (mut made, mut enters, mut queued_under) = (0, self.expects_a_grant(), None);
         loop {
             // The try at the end of a wait leaves the queue, and shows that Redis is there: an outage is never Busy.
             let joining = inbox.as_ref().filter(|_| made == 0 || Moment::now() < limit);
             let (listening, epoch) = (joining.map(|inbox| store.listening(inbox, self.who.keys.slot)), store.epoch());
-            made += 1;
-            let answer = store.run(&ops::acquire(&self.who, listening), &self.who.doubt).await;
-            match answer.map(|answer| (answer.reply, answer.sent)) {
-                Ok((Asked::Granted { fence }, sent)) => match self.granted(fence, None, sent)? {
-                    Some(grant) => return Ok(Ok(grant)),
-                    None => continue,
-                },
-                Ok((Asked::Taken(standing), sent)) => {
-                    self.present = standing.number != 0;
+            let is_grant = |reply: &Asked| matches!(reply, Asked::Granted { .. });
+            match self.ask(ops::acquire(&self.who, listening), is_grant, enters).await {
+                Ok(Some((Answer { reply: Asked::Granted { fence }, sent, .. }, backing))) => {
+                    (place, enters) = (None, true);
+                    match self.need(&backing, limit).await {
+                        Need::Nothing => {}
+                        Need::Entry => continue,
+                        Need::ToGiveUp => return Ok(Err(self.busy(Vec::new(), made + 1))),
+                    }
+                    match self.granted(fence, None, sent, backing)? {
+                        Some(grant) => return Ok(Ok(grant)),
+                        None => continue,
+                    }
+                }
+                Ok(Some((Answer { reply: Asked::Taken(standing), sent, .. }, backing))) => {
+                    (self.present, self.unentered_since, enters, made) = (standing.number != 0, None, false, made + 1);
                     match joining.zip(listening).filter(|_| self.present) {
                         Some((inbox, listening)) => {
                             let place = place.get_or_insert_with(|| taker.waiters.place(&self.who, inbox));
                             place.stand(&standing, listening, Proof { sent, epoch });
+                            queued_under = Some(backing);
                         }
                         None if self.pause(waiting, made).await => continue,
-                        None => {
-                            taker.hub.counters.busy.add();
-                            return Ok(Err(Busy { holder: standing.holder, attempts: made }));
-                        }
+                        None => return Ok(Err(self.busy(standing.holder, made))),
                     }
                 }
-                // A waiter outlasts an outage. Its recheck wakes it when Redis is back.
-                Err(failure) if failure.passes() && joining.is_some() && place.is_some() => {
-                    place.iter().for_each(|place| place.interrupted(failure.clone()));
+                Ok(None) => {
+                    place = None;
+                    if joining.is_some() && queued_under.is_some() {
+                        self.void_since = None;
+                    }
+                    Box::pin(self.start_over()).await?;
                 }
+                // A waiter outlasts an outage. Its recheck wakes it when Redis is back.
+                Err(failure) if failure.passes() && joining.is_some() && queued_under.is_some() => match &place {
+                    Some(place) => place.interrupted(failure),
+                    None => taker.background.sleep(RETRY).await,
+                },
                 Err(failure) => return Err(self.fail(failure).await),
             }
             let Some(place) = &place else { continue };
             match taker.background.until(limit, place.wake()).await {
                 Some(Wake::Handed { fence, proof }) => {
-                    if let Some(granted) = self.usable_hand_over(fence, proof) {
+                    if let Some(granted) = queued_under.and_then(|backing| self.usable_hand_over(fence, proof, backing))
+                    {
                         return Ok(Ok(self.settle(granted)));
                     }
+                    enters = true;
                 }
                 Some(Wake::AskAgain) => {}
                 Some(Wake::Withdrawn) => return Err(Error::closed()),
@@ -83,12 +108,25 @@ impl Attempt<'_> {
         }
     }
 
+    fn busy(&self, holder: Vec<u8>, attempts: u32) -> Busy {
+        self.taker.hub.counters.busy.add();
+        Busy { holder, attempts }
+    }
+
     /// A hand-over that the waiter may use on the notice alone. Otherwise it repeats the acquire, which finds its own id.
-    fn usable_hand_over(&self, fence: u64, proof: Proof) -> Option<Granted> {
+    fn usable_hand_over(&self, fence: u64, proof: Proof, backing: Backing) -> Option<Granted> {
         let (store, now) = (&self.taker.store, Moment::now());
         let validity = Validity::handed_over(&self.who.terms, proof.sent, now)?;
         // No replica has acknowledged a hand-over, so it counts only on the very server that made it.
         let usable = self.who.is_plain() && store.needs_no_replica(self.who.keys.slot) && store.epoch() == proof.epoch;
-        usable.then_some(Granted { fence, tick: None, validity, waited: now - self.started })
+        // It needs its entry in a ledger, and time to be put back if the server has lost it since.
+        let can_be_put_back = backing.stamp == 0 || (!backing.has_ledger() && now < proof.sent + UNWATCHED);
+        (usable && can_be_put_back).then_some(Granted {
+            fence,
+            tick: None,
+            backing,
+            validity,
+            waited: now - self.started,
+        })
     }
 }

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Attempt;
+use super::{Attempt, counted::Need};
 use crate::{
     base::{
-        Error, ErrorKind, Event, EventKind, Holder, Result, Schedule, error::Quoted, schedule::Kind, terms::Waiting,
+        Error, ErrorKind, Event, EventKind, Holder, Outcome, Result, Schedule, clock::Moment, error::Quoted,
+        schedule::Kind, terms::Waiting,
     },
-    engine::Grant,
-    protocol::{Claimed, MOST_SKEW, TickTerms, ops},
+    engine::{Grant, lease::KnownRun},
+    protocol::{Claimed, MOST_SKEW, RunRecord, TickTerms, ledger::Entry, ops},
+    store::Backing,
 };
 
 enum Skip {
@@ -23,14 +25,31 @@ impl Attempt<'_> {
         let Some(terms) = TickTerms::new(schedule, SystemTime::now()) else { return Ok(self.skip(Skip::Late)) };
         let (taker, mut made) = (self.taker, 0);
         loop {
-            let answer = taker.store.run(&ops::claim(&self.who, &terms, SystemTime::now()), &self.who.doubt).await;
-            let answer = match answer {
-                Ok(answer) => answer,
-                Err(failure) => return Err(self.fail(failure).await),
-            };
+            let known = taker.leases.last_run(&self.who.keys);
+            let is_grant = |reply: &Claimed| matches!(reply, Claimed::Granted { .. });
+            let (answer, backing) =
+                match self.ask(ops::claim(&self.who, &terms, SystemTime::now()), is_grant, true).await {
+                    Ok(Some(counted)) => counted,
+                    Ok(None) => {
+                        self.start_over().await?;
+                        continue;
+                    }
+                    Err(failure) => return Err(self.fail(failure).await),
+                };
+            let known_run = |run| KnownRun { keys: self.who.keys.clone(), run, kept: terms.kept, stamp: backing.stamp };
             match answer.reply {
-                Claimed::Granted { fence, tick } => {
-                    if let Some(grant) = self.granted(fence, Some(tick), answer.sent)? {
+                Claimed::Granted { fence, tick, before } => {
+                    if let Some(run) = forgotten_run(known, &backing, before) {
+                        taker.leases.restore_run(&known_run(run)).await?;
+                        self.start_over().await?;
+                        continue;
+                    }
+                    match self.need(&backing, Moment::default()).await {
+                        Need::Nothing => {}
+                        Need::Entry => continue,
+                        Need::ToGiveUp => return Ok(self.skip(Skip::Running)),
+                    }
+                    if let Some(grant) = self.granted(fence, Some((tick, terms.kept)), answer.sent, backing)? {
                         taker.hub.counters.ticks_claimed.add();
                         return Ok(Some(grant));
                     }
@@ -44,7 +63,10 @@ impl Attempt<'_> {
                     }
                 }
                 Claimed::Skew(redis_time) => return Err(skewed(schedule, redis_time)),
-                Claimed::Already => return Ok(self.skip(Skip::Claimed)),
+                Claimed::Already(run) => {
+                    run.into_iter().for_each(|run| taker.leases.remember_run(known_run(run)));
+                    return Ok(self.skip(Skip::Claimed));
+                }
                 Claimed::Ahead { lead, by } => return Ok(self.skip(Skip::Ahead { lead, by: Holder::read(&by, &by) })),
             }
         }
@@ -60,6 +82,23 @@ impl Attempt<'_> {
         });
         None
     }
+}
+
+/// A run that came after the tick `before`, which the job's record had: in the ledger, or as this client `knew` it from
+/// another witness. The claim that was granted is then judged again, once that run is back in the record.
+fn forgotten_run(knew: Option<KnownRun>, backing: &Backing, before: Option<u64>) -> Option<RunRecord> {
+    let knew = knew.filter(|known| known.stamp != backing.stamp && !backing.is_own_reset).map(|known| known.run);
+    let noted = match backing.entry {
+        Entry::Ours { note: Some(note), .. } => Some(RunRecord {
+            tick: note.tick,
+            by: Vec::new(),
+            started: note.tick,
+            ended: note.ended,
+            outcome: Outcome::Unknown,
+        }),
+        _ => None,
+    };
+    noted.into_iter().chain(knew).filter(|run| Some(run.tick) > before).max_by_key(|run| run.tick)
 }
 
 impl Skip {

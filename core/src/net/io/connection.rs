@@ -22,7 +22,13 @@ use super::{
     must_turn,
     pipeline::{Pipeline, Reply},
 };
-use crate::base::{address::Address, clock::Moment, login::Login, os, sync::Mutex};
+use crate::base::{
+    address::Address,
+    clock::{Moment, SharedMoment},
+    login::Login,
+    os,
+    sync::Mutex,
+};
 
 /// A loop's requests are written once this many have gathered, so that Redis works while the loop makes more.
 const BATCH: usize = 16;
@@ -54,6 +60,8 @@ pub(crate) struct Connection {
     /// Whether the server has served a request here. One that is full accepts a connection, and only then refuses it.
     served: AtomicBool,
     observer: Weak<dyn Observer>,
+    /// When it was opened.
+    pub opened: SharedMoment,
     state: Mutex<State>,
     dialed: Event,
 }
@@ -83,7 +91,17 @@ impl Connection {
         observer: Weak<dyn Observer>,
     ) -> Arc<Self> {
         let state = Mutex::new(State::Dialing);
-        Arc::new(Self { reactor, address, role, login, served: false.into(), observer, state, dialed: Event::new() })
+        Arc::new(Self {
+            reactor,
+            address,
+            role,
+            login,
+            served: false.into(),
+            opened: SharedMoment::default(),
+            observer,
+            state,
+            dialed: Event::new(),
+        })
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -133,6 +151,7 @@ impl Connection {
     pub(crate) fn send<'a>(
         self: &'a Arc<Self>,
         request: &Request,
+        then: Option<&Request>,
         acks: Acks,
         asking: bool,
     ) -> Result<impl Future<Output = Result<Reply, Failure>> + use<'a>, Failure> {
@@ -143,7 +162,7 @@ impl Connection {
             State::Dialing => return Err(Failure::passing(format_args!("Redis at {} is not connected", self.address))),
         };
         let alone = open.pipeline.is_idle();
-        let slot = open.pipeline.push(request, acks, asking);
+        let slot = open.pipeline.push(request, then, acks, asking);
         open.held_back += 1;
         if alone || open.held_back >= BATCH || !(self.reactor.attended || self.is_crowded(open)) {
             let written = self.write(open);
@@ -222,6 +241,7 @@ impl Connection {
         let watched = link.socket.stop_blocking();
         let watched =
             watched.and_then(|()| self.reactor.registry.register(link.socket.source(), token, Interest::READABLE));
+        self.opened.set(Moment::now());
         let pipeline = Pipeline::default();
         *state = State::Open(Box::new(Open {
             link,

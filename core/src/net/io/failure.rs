@@ -33,6 +33,7 @@ pub(crate) enum Code {
     NoAuth,
     WrongType,
     UnknownCommand,
+    NoScript,
     /// NOPERM for the command itself.
     NoCommand,
     /// NOPERM for a channel.
@@ -76,6 +77,8 @@ impl Code {
             Self::NotReady
         } else if has(&["OOM", "MISCONF", "CROSSSLOT"]) {
             Self::CannotWrite
+        } else if has(&["NOSCRIPT"]) {
+            Self::NoScript
         } else if has(&["NOAUTH"]) {
             Self::NoAuth
         } else if text.contains("NOPERM") {

@@ -82,6 +82,8 @@ pub(crate) struct Acks {
 
 pub(crate) struct Reply {
     pub value: Value,
+    /// The reply to the request that followed it, if one did.
+    pub then: Option<Value>,
     /// The reply to the WAIT behind the request, if it asked for replicas.
     pub acknowledged: Option<Value>,
 }
@@ -113,7 +115,12 @@ impl Slot {
 }
 
 enum Expected {
-    Reply { slot: Arc<Slot>, replicated: bool },
+    /// The first of two requests that are answered together.
+    First,
+    Reply {
+        slot: Arc<Slot>,
+        replicated: bool,
+    },
     Wait,
     Ignored,
 }
@@ -123,7 +130,9 @@ pub(super) struct Pipeline {
     pub unsent: Vec<u8>,
     expected: VecDeque<Expected>,
     /// Replies that are handed out only with the reply to the next WAIT.
-    unacknowledged: Vec<(Arc<Slot>, Value)>,
+    unacknowledged: Vec<(Arc<Slot>, Reply)>,
+    /// The reply to the first of two requests, until that to the second comes.
+    first: Option<Value>,
     /// The most that any request since the last WAIT has asked for.
     owed: Acks,
     /// The timeouts of the WAITs in flight.
@@ -142,12 +151,24 @@ impl Pipeline {
         self.waits.front().copied().unwrap_or_default()
     }
 
-    /// `asking` follows a Cluster's ASK redirect.
-    pub(super) fn push(&mut self, request: &Request, acks: Acks, asking: bool) -> Arc<Slot> {
+    /// `then` goes right behind `request`. `asking` follows a Cluster's ASK redirect.
+    pub(super) fn push(&mut self, request: &Request, then: Option<&Request>, acks: Acks, asking: bool) -> Arc<Slot> {
         if asking {
             cmd("ASKING").write_packed_command(&mut self.unsent);
             self.expected.push_back(Expected::Ignored);
         }
+        self.write(request);
+        if let Some(then) = then {
+            self.expected.push_back(Expected::First);
+            self.write(then);
+        }
+        self.owed = Acks { replicas: self.owed.replicas.max(acks.replicas), within: self.owed.within.max(acks.within) };
+        let slot = Arc::<Slot>::default();
+        self.expected.push_back(Expected::Reply { slot: slot.clone(), replicated: acks.replicas > 0 });
+        slot
+    }
+
+    fn write(&mut self, request: &Request) {
         match request.script {
             Some(script) if !self.scripts.iter().any(|&known| std::ptr::eq(known, script)) => {
                 self.scripts.push(script);
@@ -162,10 +183,6 @@ impl Pipeline {
             }
             _ => request.command.write_packed_command(&mut self.unsent),
         }
-        self.owed = Acks { replicas: self.owed.replicas.max(acks.replicas), within: self.owed.within.max(acks.within) };
-        let slot = Arc::<Slot>::default();
-        self.expected.push_back(Expected::Reply { slot: slot.clone(), replicated: acks.replicas > 0 });
-        slot
     }
 
     /// Ends a batch with its WAIT, if one is owed and there is room for it.
@@ -186,12 +203,22 @@ impl Pipeline {
         match self.expected.pop_front() {
             None => return Err(value),
             Some(Expected::Ignored) => {}
-            Some(Expected::Reply { slot, replicated: true }) => self.unacknowledged.push((slot, value)),
-            Some(Expected::Reply { slot, .. }) => wakers.extend(slot.fill(Ok(Reply { value, acknowledged: None }))),
+            Some(Expected::First) => self.first = Some(value),
+            Some(Expected::Reply { slot, replicated }) => {
+                let reply = match self.first.take() {
+                    Some(first) => Reply { value: first, then: Some(value), acknowledged: None },
+                    None => Reply { value, then: None, acknowledged: None },
+                };
+                if replicated {
+                    self.unacknowledged.push((slot, reply));
+                } else {
+                    wakers.extend(slot.fill(Ok(reply)));
+                }
+            }
             Some(Expected::Wait) => {
                 self.waits.pop_front();
                 for (slot, reply) in self.unacknowledged.drain(..) {
-                    wakers.extend(slot.fill(Ok(Reply { value: reply, acknowledged: Some(value.clone()) })));
+                    wakers.extend(slot.fill(Ok(Reply { acknowledged: Some(value.clone()), ..reply })));
                 }
             }
         }

@@ -4,7 +4,6 @@
 //! WAIT would cover, and cannot be driven from the caller's thread.
 
 mod cluster;
-mod lookup;
 mod node;
 mod replicas;
 mod sentinel;
@@ -21,7 +20,6 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::node::Node;
 use self::{
-    lookup::Lookup,
     replicas::{Census, Roster},
     sentinel::Sentinels,
 };
@@ -29,6 +27,7 @@ use crate::{
     base::{address::Address, clock::Moment, sync::Mutex},
     net::{
         io::{Acks, Failure},
+        lookup::Lookup,
         pool::Pool,
     },
 };
@@ -140,7 +139,7 @@ impl Topology {
         if self.pool.config.replicas == Some(0) && self.sentinels.is_none() {
             return Some(0);
         }
-        let (replicas, is_aging) = node.replicas_at(Moment::now());
+        let (replicas, is_aging) = node.replicas_at(Moment::now(), self.sentinels.is_some());
         if is_aging {
             self.start_survey(node);
         }

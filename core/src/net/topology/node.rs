@@ -20,6 +20,9 @@ const AGING: Duration = Duration::from_secs(1);
 /// The same while a replica is about to join. Once it has, its acknowledgement could stand in for that of one which
 /// is being promoted.
 const AGING_WHILE_JOINING: Duration = Duration::from_millis(100);
+/// The same where only the Sentinels can tell that a primary was replaced. A grant there must come early enough for
+/// its holder to put it back during the new primary's grace.
+const AGING_WITH_NO_WAIT: Duration = Duration::from_millis(300);
 /// One that is this many times as old is repeated before it is used. So an idle client asks nothing.
 const STALE: u32 = 3;
 /// Less than the Sentinels need to get from picking a replica to naming it.
@@ -51,9 +54,13 @@ impl Node {
     }
 
     /// How many replicas must acknowledge, if the census can still be used, and whether a new one is due.
-    pub(super) fn replicas_at(&self, now: Moment) -> (Option<u32>, bool) {
+    pub(super) fn replicas_at(&self, now: Moment, has_sentinels: bool) -> (Option<u32>, bool) {
         let Some((census, at)) = *self.census.lock() else { return (None, true) };
-        let aging = if census.one_is_joining { AGING_WHILE_JOINING } else { AGING };
+        let aging = match census {
+            Census { one_is_joining: true, .. } => AGING_WHILE_JOINING,
+            Census { needed: 0, .. } if has_sentinels => AGING_WITH_NO_WAIT,
+            _ => AGING,
+        };
         ((now - at < aging * STALE).then_some(census.needed), now - at >= aging)
     }
 

@@ -1,8 +1,8 @@
 -- onelock claim
 -- Takes the lock for a tick that is still unclaimed. `kind` is "tick" (`given` is the scheduled time), "every" (`given`
 -- is the period) or "delay" (`given` is the gap after the last run). Redis's time must be between the two bounds.
--- Returns {"granted", fence, tick}, {"claimed"}, {"ahead", ms, the id that claimed}, {"early", ms to go}, {"running"}
--- or {"skew", Redis's time}.
+-- Returns {"granted", fence, tick, the tick before or -1}, {"claimed", the last run's fields}, {"ahead", ms, the id that
+-- claimed}, {"early", ms to go}, {"running"} or {"skew", Redis's time}.
 local lock, queue, counter, gone, owner, hold, record = unpack(KEYS)
 local id, ttl_ms, kind, token, min_hold_ms = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
 local given, early_ms, keep_ms = tonumber(ARGV[6]), tonumber(ARGV[7]), ARGV[8]
@@ -24,8 +24,8 @@ if now_ms < earliest_ms or now_ms > latest_ms then
 end
 
 local holder = redis.call('GET', lock)
-local last = redis.call('HMGET', record, 'tick', 'by', 'ended')
-local last_tick, last_by, last_ended = tonumber(last[1]), last[2], tonumber(last[3])
+local last = redis.call('HMGET', record, 'tick', 'by', 'started', 'ended', 'outcome')
+local last_tick, last_by, last_ended = tonumber(last[1]), last[2], tonumber(last[4])
 if last_by == id then
   -- A repeat of a claim that went through.
   if holder and not owns(holder, id, token, owner) then
@@ -33,7 +33,7 @@ if last_by == id then
   end
   local fence = next_fence(counter, now)
   grant(lock, id, math.max(ttl_ms, redis.call('PTTL', lock)), token, owner, min_hold_ms, hold)
-  return {'granted', fence, last_tick}
+  return {'granted', fence, last_tick, tonumber(redis.call('HGET', record, 'before-tick')) or -1}
 end
 
 local tick = kind == 'tick' and given or now_ms
@@ -67,7 +67,7 @@ if last_tick and (ahead_ms <= most_ahead_ms or last_tick == tick) then
     end
     -- Any caller may claim a tick a few seconds early, so a record that is only so far ahead is no news.
     local is_ahead = ahead_ms > math.max(early_ms, 5000) and (kind ~= 'tick' or last_tick > tick)
-    return is_ahead and {'ahead', ahead_ms, last_by or ''} or {'claimed'}
+    return is_ahead and {'ahead', ahead_ms, last_by or ''} or {'claimed', last}
   end
 end
 if holder or serve(lock, queue, counter) then
@@ -81,4 +81,4 @@ redis.call('HDEL', record, 'ended')
 redis.call('HSET', record, 'tick', string.format('%.0f', tick), 'by', id, 'started', string.format('%.0f', now_ms),
   'outcome', 'running')
 redis.call('PEXPIRE', record, keep_ms)
-return {'granted', fence, tick}
+return {'granted', fence, tick, last_tick or -1}

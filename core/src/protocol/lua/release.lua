@@ -36,7 +36,7 @@ if entry ~= '' then
   redis.call('ZREM', queue, entry)
 end
 if marker_ms ~= '0' then
-  mark(gone, '', marker_ms)
+  mark(gone, 'ended', marker_ms)
 end
 if record then
   close_run(record, id, outcome)

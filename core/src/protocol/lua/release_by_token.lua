@@ -1,6 +1,6 @@
 -- onelock release
 -- Ends the acquisition that stored `token`, and hands the lock to the next waiter.
--- Returns a digest of that holder, or '' if there was none. With such a digest as `only`, it spares any other holder.
+-- Returns that holder's id or value, or '' if there was none. With that as `only`, it spares any other holder.
 -- The marker keeps the answer, so that a repeat cannot release a later holder of the same token.
 local lock, queue, counter, gone, owner, hold, record = unpack(KEYS)
 local marker_ms, only, token = ARGV[1], ARGV[2], ARGV[3]
@@ -24,7 +24,7 @@ if type(value) == 'table' and not string.find(value.err, 'WRONGTYPE') then
   return value
 end
 local holder = value == token and holder_of(lock, value, owner)
-answer = holder and redis.sha1hex(holder)
+answer = holder and string.sub(holder, 1, 400)
 if not answer or (only ~= '' and only ~= answer) then
   mark(gone, '', marker_ms)
   return ''

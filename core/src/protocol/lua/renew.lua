@@ -1,6 +1,7 @@
 -- onelock renew
 -- Makes a lock last at least `ttl_ms` more; 0 only checks. With no `id`, the token alone decides.
 -- Returns 1 if the lock is ours, -1 if it was revoked, else 0. It never retakes a lock that is gone.
+-- An extension by token returns the holder's id or value in place of 1.
 local lock, owner = KEYS[1], KEYS[2]
 local id, ttl_ms, token = ARGV[1], tonumber(ARGV[2]), ARGV[3] or ''
 
@@ -23,4 +24,10 @@ if left >= 0 then
     redis.call('PEXPIRE', owner, left)
   end
 end
-return 1
+if id ~= '' or not owner then
+  return 1
+end
+
+--#include holder
+
+return string.sub(holder_of(lock, value, owner), 1, 400)

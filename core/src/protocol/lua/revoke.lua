@@ -1,7 +1,7 @@
 -- onelock revoke
 -- Takes a lock from its holder. It stays taken until its expiry, which is after the holder's deadline, unless `at_once`
 -- is 1. A lock with no expiry gets `ttl_ms`.
--- Returns a digest of the holder, or '' if there was none. With such a digest as `only`, it spares any other holder.
+-- Returns the holder's id or value, or '' if there was none. With that as `only`, it spares any other holder.
 -- The marker keeps the answer, so that a repeat cannot revoke the next holder.
 local lock, queue, counter, gone, owner, hold = unpack(KEYS)
 local marker_ms, only, at_once, ttl_ms = ARGV[1], ARGV[2], ARGV[3] == '1', ARGV[4]
@@ -17,7 +17,7 @@ end
 --#include marker
 
 local value = redis.call('GET', lock)
-answer = value and redis.sha1hex(holder_of(lock, value, owner))
+answer = value and string.sub(value == '' and '-' or holder_of(lock, value, owner), 1, 400)
 if not answer or (only ~= '' and only ~= answer) then
   mark(gone, '', marker_ms)
   return ''

@@ -23,7 +23,7 @@ impl Severity {
     }
 }
 
-pub(super) fn eviction(info: &Info) -> Verdict {
+pub(super) fn eviction(info: &Info, has_grace: bool) -> Verdict {
     let (Some(policy), Some(limit)) = (info.get::<String>("maxmemory_policy"), info.get::<u64>("maxmemory")) else {
         return Severity::Note.because("the server does not report its policy", "make sure that it is noeviction");
     };
@@ -31,18 +31,38 @@ pub(super) fn eviction(info: &Info) -> Verdict {
     match (policy.as_str(), limit) {
         ("noeviction", _) => fine("keys are never evicted"),
         (_, 0) => Severity::Note.because(format!("{policy} will evict held locks if maxmemory is ever set"), advice),
+        _ if has_grace => {
+            let harm = "the ledger keeps others out, but the holder loses its lease";
+            Severity::Note.because(format!("{policy} evicts held locks once {limit} bytes are in use; {harm}"), advice)
+        }
         _ => Severity::Problem.because(format!("{policy} evicts held locks once {limit} bytes are in use"), advice),
     }
 }
 
-pub(super) fn persistence(info: &Info, snapshots: Option<bool>) -> Verdict {
+pub(super) fn persistence(info: &Info, snapshots: Option<bool>, has_grace: bool) -> Verdict {
     let (severity, message) = match (info.get::<u8>("aof_enabled"), snapshots) {
         (Some(1), _) => return fine("the append-only file is on"),
+        (_, Some(_)) if has_grace => (Severity::Note, "no append-only file: a crash keeps only what clients put back"),
         (_, Some(true)) => (Severity::Note, "snapshots only: a crash forgets the locks and ticks since the last one"),
         (_, Some(false)) => (Severity::Problem, "none: a restart forgets held locks and claimed ticks"),
         (_, None) => (Severity::Note, "no append-only file, and CONFIG GET is denied, so snapshots were not checked"),
     };
     severity.because(message, "set appendonly to yes, and appendfsync to always to lose nothing in a power cut")
+}
+
+/// What protects this server when it loses data. `info` is missing if it is denied.
+pub(super) fn grace(grace: Duration, info: Option<&Info>) -> Verdict {
+    if grace.is_zero() {
+        return Severity::Problem
+            .because("off: a restart, a flush or an eviction can grant a lock twice", "leave the grace option unset");
+    }
+    let protects = format!("after a restart, a flush or a failover, holders have {grace:?} to put their locks back");
+    match info {
+        Some(_) => fine(format!("{protects}; one that is cut off or frozen for that long is not protected")),
+        None => {
+            Severity::Note.because(format!("{protects}; but INFO is denied, so old data is not noticed"), "allow +info")
+        }
+    }
 }
 
 pub(super) fn replicas(info: &Info, asked: Option<u32>) -> Verdict {

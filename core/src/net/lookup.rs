@@ -13,7 +13,9 @@ use crate::{
 const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-pub(super) struct Lookup {
+pub(crate) struct Lookup {
+    /// Whether a run that succeeded may be followed by the next at once.
+    is_eager: bool,
     state: Mutex<State>,
     ended: Event,
 }
@@ -26,8 +28,13 @@ struct State {
 }
 
 impl Lookup {
+    /// One that pauses only after a failure.
+    pub(crate) fn eager() -> Arc<Self> {
+        Arc::new(Self { is_eager: true, ..Self::default() })
+    }
+
     /// Runs `look` in the background, unless a run is under way.
-    pub(super) fn start<F>(self: &Arc<Self>, background: &Arc<Background>, look: impl FnOnce() -> F)
+    pub(crate) fn start<F>(self: &Arc<Self>, background: &Arc<Background>, look: impl FnOnce() -> F)
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,
     {
@@ -41,13 +48,14 @@ impl Lookup {
         background.spawn(async move {
             timers.sleep_until(start).await;
             let failure = look.await.err();
-            *lookup.state.lock() = State { running: false, next_start: Moment::now() + PAUSE, failure };
+            let pause = if lookup.is_eager && failure.is_none() { Duration::ZERO } else { PAUSE };
+            *lookup.state.lock() = State { running: false, next_start: Moment::now() + pause, failure };
             lookup.ended.notify(usize::MAX);
         });
     }
 
     /// How the run that is under way ends, or how the last one did.
-    pub(super) async fn outcome(&self) -> Result<(), Failure> {
+    pub(crate) async fn outcome(&self) -> Result<(), Failure> {
         let ended = self.ended.listen();
         if self.state.lock().running {
             ended.await;

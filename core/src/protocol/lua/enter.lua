@@ -1,0 +1,29 @@
+-- onelock enter
+-- Enters a lock in the ledger for `ttl_ms`, or with `how` = "extend" only makes its entry last that long.
+-- An entry is the members "n <name>" and "<UUID>", both scored by the microsecond at which it expires.
+-- Returns that expiry; 0 if the name is another's, or has no entry to extend; -1 if the ledger is not that of `witness`.
+-- With `how` = "tick" an expiry comes as {expiry, the noted tick, the noted end of its run}.
+local ledger = KEYS[1]
+local witness, name, uuid, ttl_ms, how = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+
+local entry = 'n ' .. name
+local found = redis.call('ZMSCORE', ledger, witness, entry, uuid, 'g ' .. uuid)
+if not found[1] then
+  return -1
+end
+local time = redis.call('TIME')
+local now, is_ours = time[1] * 1000000 + time[2], found[2] and found[2] == found[3]
+local expiry = now + ttl_ms * 1000
+if is_ours then
+  -- It always grows, so that a late request to take out an earlier entry spares this one.
+  expiry = math.max(expiry, found[2] + 1)
+elseif found[4] or how == 'extend' or (found[2] and found[2] + 0 > now) then
+  return 0
+end
+local digits = string.format('%.0f', expiry)
+redis.call('ZADD', ledger, digits, entry, digits, uuid)
+if how ~= 'tick' then
+  return expiry
+end
+local noted = redis.call('ZMSCORE', ledger, 't ' .. name, 'e ' .. name)
+return {expiry, -(noted[1] or 0), -(noted[2] or 0)}

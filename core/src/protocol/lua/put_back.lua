@@ -1,0 +1,42 @@
+-- onelock put_back
+-- Makes the lock of a lease last at least `ttl_ms` more, on a server that may have lost it. Until `grace_ends`, when
+-- nobody else can have been granted it, it also takes the lock again. Times are in microseconds.
+-- Returns 1 if the lock is ours, 2 if it holds a grant that may be about to be undone, -1 if it was revoked, else 0.
+local lock, counter, gone, owner, hold = KEYS[1], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
+local id, ttl_ms, token, min_hold_ms, fence, grace_ends = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6]
+
+--#include fence
+--#include grant
+--#include owner
+--#include holder
+
+local value = redis.pcall('GET', lock)
+if type(value) == 'table' then
+  return string.find(value.err, 'WRONGTYPE') and 0 or value
+end
+-- A lease that is still held may have a marker too, against a late acquire. Only a release writes this word.
+if redis.call('GET', gone) == 'ended' then
+  return 0
+end
+local now, last_fence = clock() + 0, tonumber(redis.call('GET', counter)) or 0
+if value and owns(value, id, token, owner) then
+  ttl_ms = math.max(ttl_ms, redis.call('PTTL', lock))
+elseif now >= grace_ends + 0 then
+  return value == 'onelock:revoked' and -1 or 0
+elseif value then
+  -- A server that has granted no fence as high as ours has data from before our grant. Whoever onelock gave the lock
+  -- to then has let go of it since. Other code takes no fence, so nothing shows how old its lock is.
+  local holder = holder_of(lock, value, owner)
+  local is_onelocks = holder == 'onelock:revoked' or holder == 'onelock:min-hold' or string.find(holder, '^[%x-]+:.*:%d+$')
+  if not is_onelocks or last_fence >= fence + 0 then
+    return value == 'onelock:revoked' and -1 or 2
+  end
+end
+-- After a delete, a script may write even when Redis is out of memory.
+redis.call('DEL', owner, hold)
+grant(lock, id, ttl_ms, token, owner, min_hold_ms, hold)
+-- The clock keeps later fences above ours, unless this server's is behind.
+if math.max(now, last_fence) < fence + 0 then
+  redis.call('SET', counter, fence, 'PX', '86400000')
+end
+return 1
