@@ -135,3 +135,12 @@ pub extern "C" fn onelock_client_options_set_replicas(options: Option<&ClientOpt
         Ok(())
     })
 }
+
+/// How long a server that has lost its data grants nothing, while locks are put back; 0 is off. Default: 2 s.
+#[unsafe(no_mangle)]
+pub extern "C" fn onelock_client_options_set_grace(options: Option<&ClientOptions>, ms: i64) -> Status {
+    set(options, |options| {
+        options.grace = Some(duration("grace", ms)?);
+        Ok(())
+    })
+}

@@ -14,8 +14,8 @@ use crate::status::{Status, guard};
 /// Something that happened in a client.
 #[repr(C)]
 pub struct Event {
-    /// "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected" or
-    /// "degraded". More may be added. Only languages with a garbage collector have "leaked".
+    /// "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected", "degraded"
+    /// or "forgot". More may be added. Only languages with a garbage collector have "leaked".
     pub kind: *const c_char,
     /// The lock's name, or NULL.
     pub name: *const c_char,
@@ -68,6 +68,10 @@ pub struct Stats {
     pub hold_total_ms: f64,
     /// The longest hold.
     pub hold_max_ms: f64,
+    /// Times that Redis was found to have lost its data, or to have been replaced.
+    pub forgot: u64,
+    /// Leases that were put back after that.
+    pub put_back: u64,
 }
 
 /// Calls `callback` for each of the client's events, in order, on a thread of its own. `user` may be NULL.
@@ -141,6 +145,8 @@ pub extern "C" fn onelock_client_stats(client: Option<&Client>, size: usize, sta
             wait_max_ms: ms(now.wait_max),
             hold_total_ms: ms(now.hold_total),
             hold_max_ms: ms(now.hold_max),
+            forgot: now.forgot,
+            put_back: now.put_back,
         };
         let out = out.as_ptr().cast::<u8>();
         // SAFETY: the caller's struct has `size` bytes, and no more than ours has are read.

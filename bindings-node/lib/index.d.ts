@@ -22,6 +22,8 @@ export interface ClientOptions {
   tlsKey?: string | Uint8Array | undefined;
   /** At least this many replicas must have a grant, on top of what the deployment needs; 0 waits for none. */
   replicas?: number | undefined;
+  /** How long a server that has lost its data grants nothing, while locks are put back; 0 is off. Default: 2 s. */
+  graceMs?: number | undefined;
   /** Whether events that are warnings, such as a loss, go to `process.emitWarning`. Default: true. */
   warnings?: boolean | undefined;
 }
@@ -251,7 +253,8 @@ export interface LockEvent {
     | "tick_skipped"
     | "reconnected"
     | "leaked"
-    | "degraded";
+    | "degraded"
+    | "forgot";
   /** The lock's name, if it concerns one. */
   name: string | null;
   /** Why a lease was lost or a tick was skipped. */
@@ -296,6 +299,10 @@ export interface Stats {
   holdTotalMs: number;
   /** The longest time held. */
   holdMaxMs: number;
+  /** Times that Redis was found to have lost its data, or to have been replaced. */
+  forgot: number;
+  /** Leases that were put back after that. */
+  putBack: number;
 }
 
 /** Why a lease is not held. */

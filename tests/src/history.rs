@@ -78,7 +78,8 @@ impl History {
 }
 
 /// Keys under `prefix` on one server that should not outlive the last lease and wait: a lock, a queue, an owner,
-/// or anything with no expiry. Fence counters, markers and tick records may stay, since they expire.
+/// or anything with no expiry. Fence counters, markers, tick records and the witness may stay, since they expire. So
+/// may a ledger with no lock in it.
 pub fn leftovers(server: &mut impl ConnectionLike, prefix: &str) -> RedisResult<Vec<String>> {
     let keys = server.scan::<Vec<u8>>()?.collect::<RedisResult<Vec<_>>>()?;
     let mut found = Vec::new();
@@ -87,8 +88,17 @@ pub fn leftovers(server: &mut impl ConnectionLike, prefix: &str) -> RedisResult<
         let role = name.strip_prefix("onelock:{").and_then(|rest| rest.split(':').nth(1));
         match server.pttl(&key)? {
             -2_i64 => {}
+            -1 if role == Some("ledger") => {
+                let entries: Vec<String> = server.zrangebyscore(&key, "(0", "(+inf")?;
+                found.extend(
+                    entries
+                        .iter()
+                        .filter(|entry| entry.starts_with("n "))
+                        .map(|entry| format!("the ledger has {entry:?}")),
+                );
+            }
             -1 => found.push(format!("{name:?} has no expiry")),
-            _ if matches!(role, Some("fence" | "gone" | "tick")) => {}
+            _ if matches!(role, Some("fence" | "gone" | "tick" | "witness")) => {}
             left => found.push(format!("{name:?} is left behind for {left} ms")),
         }
     }

@@ -32,6 +32,8 @@ class ClientOptions(TypedDict, total=False):
     """The client's private key: a path, or PEM as bytes."""
     replicas: int | None
     """The fewest replicas that must have a grant, on top of what the client works out. 0 waits for none."""
+    grace: Duration | None
+    """How long a server that has lost its data grants nothing, while locks are put back; 2 s by default, and 0 is off."""
 
 
 class LockOptions(TypedDict, total=False):

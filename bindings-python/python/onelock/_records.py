@@ -14,6 +14,7 @@ EventKind = Literal[
     "reconnected",
     "leaked",
     "degraded",
+    "forgot",
 ]
 HolderState = Literal["held", "foreign", "revoked", "min_hold"]
 Outcome = Literal["running", "succeeded", "failed", "lost", "unknown"]
@@ -119,3 +120,7 @@ class Stats:
     """All time spent holding."""
     hold_max: float
     """The longest hold."""
+    forgot: int
+    """Times that Redis was found to have lost its data, or to have been replaced."""
+    put_back: int
+    """Leases that were put back after that."""

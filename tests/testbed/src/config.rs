@@ -64,6 +64,9 @@ pub struct Config {
     /// Put a relay in front of each server, for [`Server::slow_replica`](crate::Server::slow_replica) and
     /// [`Server::lose_idle_connections`](crate::Server::lose_idle_connections). It does not go with TLS.
     pub relayed: bool,
+    /// By default a server looks two hours old at its first start, so that its first lock costs no grace. With this
+    /// it shows its true age, as it does after any restart.
+    pub young: bool,
     /// The silence after which the Sentinels or the Cluster take a server for dead.
     pub down_after: Duration,
 }
@@ -79,6 +82,7 @@ impl Default for Config {
             replicas: 1,
             last_replica_barred: false,
             relayed: false,
+            young: false,
             down_after: Duration::from_secs(3),
         }
     }

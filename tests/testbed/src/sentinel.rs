@@ -10,7 +10,12 @@ pub const SERVICE: &str = "mymaster";
 ///
 /// They are told of each other and of the replicas, because discovery takes seconds.
 pub(crate) fn start(config: &Config, servers: &[Server]) -> Vec<Server> {
-    let own = Config { password: config.sentinel_password.clone(), args: vec!["--sentinel".into()], ..config.clone() };
+    let own = Config {
+        password: config.sentinel_password.clone(),
+        args: vec!["--sentinel".into()],
+        young: true,
+        ..config.clone()
+    };
     let sentinels: Vec<Server> = (0..3).map(|_| Server::prepare(&own)).collect();
     let (host, down_after) = (config.host, config.down_after.as_millis());
     for sentinel in &sentinels {

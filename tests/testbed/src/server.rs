@@ -33,6 +33,7 @@ pub struct Server {
     connection: Mutex<Option<Connection>>,
     relay: Mutex<Option<Relay>>,
     frozen: AtomicBool,
+    looks_young: AtomicBool,
     pub(crate) config: Config,
     port: Port,
     /// With TLS or a relay, the testbed's own commands go to this second port.
@@ -76,6 +77,7 @@ impl Server {
             connection: Mutex::default(),
             relay: Mutex::default(),
             frozen: AtomicBool::new(false),
+            looks_young: AtomicBool::new(config.young),
             config: config.clone(),
             port: Port::reserve(),
             plain_port: (config.tls.is_some() || config.relayed).then(Port::reserve),
@@ -201,6 +203,13 @@ impl Server {
         let log = File::options().create(true).append(true).open(self.folder().join("log")).expect("a log file");
         let mut command = Command::new(&*PROGRAM);
         command.arg(self.folder().join("redis.conf")).args(&self.config.args).current_dir(self.folder());
+        #[cfg(target_os = "linux")]
+        if !self.looks_young.swap(true, Ordering::SeqCst) {
+            let library = self.folder().join("aged.so");
+            fs::write(&library, include_bytes!(concat!(env!("OUT_DIR"), "/aged.so")))
+                .expect("the library should be written");
+            command.env("LD_PRELOAD", library);
+        }
         command.stdin(Stdio::null()).stderr(log.try_clone().expect("a log file")).stdout(log);
         let process = Process::spawn(&mut command).unwrap_or_else(|error| panic!("cannot run {:?}: {error}", *PROGRAM));
         *locked(&self.process) = Some(process);

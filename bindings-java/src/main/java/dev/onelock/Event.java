@@ -82,6 +82,8 @@ public final class Event {
         /** A lease was garbage collected while held. */
         LEAKED,
         /** Redis refused something optional, and a slower way is in use. */
-        DEGRADED
+        DEGRADED,
+        /** Redis lost its data or was replaced, and this client has put back what it knew. */
+        FORGOT
     }
 }

@@ -84,6 +84,16 @@ public final class Stats {
         return (Duration) values.get("hold_max");
     }
 
+    /** Times that Redis was found to have lost its data, or to have been replaced. */
+    public long forgot() {
+        return (Long) values.get("forgot");
+    }
+
+    /** Leases that were put back after that. */
+    public long putBack() {
+        return (Long) values.get("put_back");
+    }
+
     @Override
     public String toString() {
         return "Stats" + values;

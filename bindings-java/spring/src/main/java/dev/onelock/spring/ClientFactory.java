@@ -36,6 +36,7 @@ final class ClientFactory {
         set(ClientOptions::prefix, own("prefix", String.class));
         set(ClientOptions::timeout, own("timeout", Duration.class));
         set(ClientOptions::replicas, own("replicas", Integer.class));
+        set(ClientOptions::grace, own("grace", Duration.class));
         setCredentials(own("username", String.class), own("password", String.class),
                 own("sentinel-username", String.class), own("sentinel-password", String.class));
         set(ClientOptions::tlsCaPem, ownPem("tls-ca"));

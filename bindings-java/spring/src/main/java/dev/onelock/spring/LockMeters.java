@@ -30,6 +30,8 @@ final class LockMeters implements MeterBinder {
         counter(registry, "ticks.claimed", "Ticks that this server ran", Stats::ticksClaimed);
         counter(registry, "ticks.skipped", "Ticks that this server did not run", Stats::ticksSkipped);
         counter(registry, "reconnects", "Connections made again", Stats::reconnects);
+        counter(registry, "forgot", "Times that Redis lost its data or was replaced", Stats::forgot);
+        counter(registry, "put.back", "Leases put back after that", Stats::putBack);
         gauge(registry, "held", "Leases held now", Stats::held);
         gauge(registry, "waiting", "Acquires waiting now", Stats::waiting);
         timer(registry, "wait", "Time from asking to being granted", Stats::acquired, Stats::waitTotal);
