@@ -5,8 +5,8 @@
 pub enum Job {
     /// The caller supplies each multiple of this time.
     Tick(u64),
-    /// Each second.
-    Cron,
+    /// Each second, or each minute.
+    Cron(u64),
     Every(u64),
     Delay(u64),
 }
@@ -27,7 +27,7 @@ impl Job {
     pub fn kind(self) -> &'static str {
         match self {
             Self::Tick(_) => "tick",
-            Self::Cron => "cron",
+            Self::Cron(_) => "cron",
             Self::Every(_) => "every",
             Self::Delay(_) => "delay",
         }
@@ -37,7 +37,8 @@ impl Job {
     pub fn argument(self) -> String {
         match self {
             Self::Tick(period) => format!("ticks={period}"),
-            Self::Cron => "cron=* * * * * *".into(),
+            Self::Cron(1000) => "cron=* * * * * *".into(),
+            Self::Cron(_) => "cron=* * * * *".into(),
             Self::Every(time) | Self::Delay(time) => format!("{}={time}", self.kind()),
         }
     }
@@ -52,8 +53,7 @@ impl Job {
 
     fn is_due(self, run: &Run) -> bool {
         match self {
-            Self::Tick(period) => run.tick.is_multiple_of(period),
-            Self::Cron => run.tick.is_multiple_of(1000),
+            Self::Tick(period) | Self::Cron(period) => run.tick.is_multiple_of(period),
             // A call that is up to a tenth of a period early counts.
             Self::Every(period) => run.tick <= run.start + period.div_ceil(10),
             Self::Delay(_) => run.tick <= run.start,
@@ -63,8 +63,7 @@ impl Job {
     /// The earliest tick that may follow `last`.
     fn next(self, last: &Run) -> u64 {
         match self {
-            Self::Tick(period) | Self::Every(period) => last.tick + period,
-            Self::Cron => last.tick + 1000,
+            Self::Tick(period) | Self::Cron(period) | Self::Every(period) => last.tick + period,
             Self::Delay(gap) => last.end.max(last.tick) + gap,
         }
     }

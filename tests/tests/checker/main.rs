@@ -4,10 +4,14 @@
 //! twice or too soon, or a key left behind. The seed fixes every choice but not the threads' timing, so a failure may
 //! need a few tries to come back. `ONELOCK_SEEDS` is one seed or a range, such as `0..1000`.
 //!
+//! Some seeds run on a server that may evict, where a lease also needs its entry in the ledger. In others Redis forgets
+//! in mid-run, and only a name that the last release uses may then have two holders.
+//!
 //! Each client is a process of `src/bin/peer`, on today's engine or on the last release's.
 
 mod client;
 mod job;
+mod loss;
 mod network;
 mod plan;
 
@@ -16,18 +20,24 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
+use std::time::Duration;
 
 use fastrand::Rng;
 use onelock_testbed::{Config, Kind};
 use onelock_tests::history::History;
 use onelock_tests::{Site, eventually};
 
-use client::Client;
+use client::{Client, Cues};
 use network::Network;
-use plan::{CLIENTS, Plan};
+use plan::{CLIENTS, Plan, ROUND};
 
-/// One seed for each combination of a deployment, a schedule and a mix of versions.
-const QUICK: Range<u64> = 0..60;
+/// One seed for each combination of a deployment, a schedule and a mix of versions; then for each deployment and
+/// schedule with a ledger; then for each loss and schedule.
+const QUICK: Range<u64> = 0..ROUND;
+/// How long the actors play. After a loss it is half of this.
+const LENGTH: Duration = Duration::from_secs(2);
+const LOSSES: &str = "losses";
+const KEPT: &str = "leases kept through a loss";
 const SIDE_BY_SIDE: usize = 8;
 
 /// How much happened, by what it was.
@@ -36,17 +46,23 @@ type Counts = Vec<(String, usize)>;
 fn check(seed: u64) -> Counts {
     let mut random = Rng::with_seed(seed);
     let plan = &Plan::new(seed, &mut random);
-    let config = Config { replicas: usize::from(plan.deployment == Kind::Replica), ..Config::default() };
+    let memory: &[&str] =
+        if plan.may_evict { &["--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"] } else { &[] };
+    let config = Config { replicas: usize::from(plan.deployment == Kind::Replica), ..Config::with_args(memory) };
     let site = Site { prefix: String::new(), ..Site::start_with(plan.deployment, &config) };
     let networks = connect(&site, plan, &mut random);
+    let mut cues = Cues::default();
     let mut clients: Vec<_> =
-        (0..CLIENTS).map(|index| Client::start(plan, index, &site, &networks[index], &mut random)).collect();
+        (0..CLIENTS).map(|index| Client::start(plan, index, &site, &networks[index], &mut cues, &mut random)).collect();
 
     let (history, runs) = (&History::default(), &Mutex::default());
     thread::scope(|scope| {
         for client in &mut clients {
             scope.spawn(|| client.follow(history, runs));
         }
+        let directed = catch_unwind(AssertUnwindSafe(|| direct(plan, &site, &networks, &mut cues, &mut random)));
+        cues.give("stop");
+        assert!(directed.is_ok(), "in {plan:?}");
     });
     let mut runs = runs.lock().unwrap();
     assert_eq!(history.violations(), [""; 0], "in {plan:?}");
@@ -54,7 +70,7 @@ fn check(seed: u64) -> Counts {
 
     networks.iter().for_each(|network| network.proxy.heal());
     site.wait_clean();
-    clients.iter_mut().for_each(Client::wait_idle);
+    clients.iter_mut().for_each(|client| client.wait_idle(&mut cues));
     networks.iter().for_each(|network| network.deliver_stragglers(&site));
     assert_eq!(site.leftovers(), [""; 0], "a request that came after all else took effect");
 
@@ -64,7 +80,26 @@ fn check(seed: u64) -> Counts {
         (format!("runs on {}", plan.job.kind()), runs.len()),
     ];
     counts.extend(clients.iter().map(|client| (format!("grants to {}", client.version), client.grants)));
+    if plan.may_evict {
+        counts.push(("grants with a ledger".into(), history.grants()));
+    }
+    if plan.loss.is_some() {
+        counts.extend([(LOSSES.into(), 1), (KEPT.into(), clients.iter().map(|client| client.kept).sum())]);
+    }
     counts
+}
+
+fn direct(plan: &Plan, site: &Site, networks: &[Network], cues: &mut Cues, random: &mut Rng) {
+    let Some(loss) = plan.loss else {
+        cues.give("play");
+        return thread::sleep(LENGTH);
+    };
+    networks.iter().for_each(|network| network.calm(true));
+    cues.give("meet");
+    networks.iter().for_each(|network| network.calm(false));
+    cues.give("play");
+    loss.strike(plan, site, networks, cues, random);
+    thread::sleep(LENGTH / 2);
 }
 
 /// A network for each client. A Cluster tells all clients the same addresses, so there it is one for each primary.
@@ -104,6 +139,7 @@ fn no_seed_breaks_a_promise() {
                     let result = catch_unwind(AssertUnwindSafe(|| check(seed))).map_err(|_| seed);
                     if result.is_err() {
                         eprintln!("seed {seed} failed; run it again with: make check-long SEEDS={seed}");
+                        eprintln!("{:?}", Plan::new(seed, &mut Rng::with_seed(seed)));
                         *left.lock().unwrap() = 0..0;
                     }
                     results.lock().unwrap().push(result);
@@ -114,9 +150,11 @@ fn no_seed_breaks_a_promise() {
     let passed = results.into_inner().unwrap().into_iter().collect::<Result<Vec<_>, _>>().expect("this seed failed");
     let mut totals = BTreeMap::<_, usize>::new();
     for (what, count) in passed.iter().flatten() {
-        *totals.entry(what).or_default() += count;
+        *totals.entry(what.as_str()).or_default() += count;
     }
     println!("{} seeds passed, with {totals:?}", passed.len());
+    let [losses, kept] = [LOSSES, KEPT].map(|what| totals.remove(what).unwrap_or(0));
+    assert!(kept >= losses / 5, "too few leases met a loss to show anything");
     // In a few seeds, one kind of thing may well not happen.
     let is_enough = |&count| count >= passed.len() / 10;
     assert!(totals.values().all(is_enough), "too little happened to show anything");

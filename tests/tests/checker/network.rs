@@ -19,17 +19,25 @@ struct Weather {
     harshness: f64,
     /// Until then no acquire gets through.
     blackout: Instant,
+    is_calm: bool,
     faults: usize,
-    /// Requests for a lock that are kept until the run is over, each with the marker that should refuse it.
-    stragglers: Vec<(Gate, String)>,
+    /// Requests for a lock that are kept until the run is over, each with a query for the marker that refuses it.
+    stragglers: Vec<(Gate, Vec<String>)>,
 }
 
 impl Network {
     pub fn start(port: u16, beat: Duration, mut random: Rng) -> Self {
         let (proxy, blackout) = (Proxy::start(port), Instant::now());
         let harshness = [0.02, 0.1, 0.25][random.usize(..3)];
-        let weather =
-            Arc::new(Mutex::new(Weather { random, beat, harshness, blackout, faults: 0, stragglers: vec![] }));
+        let weather = Arc::new(Mutex::new(Weather {
+            random,
+            beat,
+            harshness,
+            blackout,
+            is_calm: false,
+            faults: 0,
+            stragglers: vec![],
+        }));
         let deciding = weather.clone();
         proxy.set_rule(move |message| {
             let mut weather = deciding.lock().unwrap();
@@ -44,9 +52,27 @@ impl Network {
         self.weather.lock().unwrap().faults
     }
 
+    /// While it is calm, no new message comes to harm.
+    pub fn calm(&self, is_calm: bool) {
+        self.weather.lock().unwrap().is_calm = is_calm;
+        self.proxy.silence(false);
+    }
+
+    pub fn silence(&self, silent: bool) {
+        let weather = self.weather.lock().unwrap();
+        self.proxy.silence(silent && !weather.is_calm);
+    }
+
+    /// Redis may have forgotten their markers, so they are never delivered.
+    pub fn drop_stragglers(&self) {
+        self.weather.lock().unwrap().stragglers.clear();
+    }
+
     pub fn deliver_stragglers(&self, site: &Site) {
         for (gate, marker) in std::mem::take(&mut self.weather.lock().unwrap().stragglers) {
-            eventually("an unanswered request has its marker", || site.deployment.query(&["EXISTS", &marker]));
+            let marker: Vec<_> = marker.iter().map(String::as_str).collect();
+            let is_marked = || site.deployment.query::<Option<String>>(&marker).is_some();
+            eventually(&format!("an unanswered request has its marker: {marker:?}"), is_marked);
             gate.deliver();
         }
     }
@@ -54,6 +80,9 @@ impl Network {
 
 impl Weather {
     fn decide(&mut self, message: &Message) -> Fault {
+        if self.is_calm {
+            return Fault::Pass;
+        }
         if message.what == "acquire" && Instant::now() < self.blackout {
             return Fault::Drop;
         }
@@ -76,13 +105,11 @@ impl Weather {
             8..11 => Fault::DelayReply(delay),
             11 => Fault::Error("LOADING Redis is loading the dataset in memory".into()),
             12..14 => Fault::Repeat,
-            14..16 if ["acquire", "claim"].contains(&&*message.what) => {
-                let marker =
-                    message.keys().iter().map(|key| String::from_utf8_lossy(key)).find(|key| key.contains(":gone:"));
+            14..16 => marker_query(message).map_or(Fault::Late(delay), |query| {
                 let gate = Gate::new();
-                self.stragglers.push((gate.clone(), marker.expect("the script declares its marker").into()));
+                self.stragglers.push((gate.clone(), query));
                 Fault::Hold(gate)
-            }
+            }),
             _ => Fault::Late(delay),
         }
     }
@@ -99,5 +126,19 @@ impl Weather {
                 Fault::DelayReply(self.beat * 3 / 2 + delay)
             }
         }
+    }
+}
+
+/// For a request that takes a lock or makes an entry in the ledger, the command that reads its marker.
+fn marker_query(message: &Message) -> Option<Vec<String>> {
+    let args: Vec<_> = message.args.iter().map(|arg| String::from_utf8_lossy(arg).into_owned()).collect();
+    match (&*message.what, args.get(3..)?) {
+        ("acquire" | "claim", rest) => {
+            let marker = rest.iter().find(|key| key.contains(":gone:")).expect("the script declares its marker");
+            Some(vec!["GET".into(), marker.clone()])
+        }
+        ("enter", [.., how]) if how == "extend" => None,
+        ("enter", [ledger, _, _, uuid, ..]) => Some(vec!["ZSCORE".into(), ledger.clone(), format!("g {uuid}")]),
+        _ => None,
     }
 }

@@ -11,7 +11,8 @@ use onelock::host::Call;
 use onelock::{ErrorKind, Lease, LeaseHandle, LockOptions, Result};
 use onelock_tests::history::now;
 
-use crate::cast::Cast;
+use crate::backing::Server;
+use crate::cast::{Act, Cast, Name};
 use crate::{epoch_millis, schedule};
 
 const SLICE: Duration = Duration::from_millis(3);
@@ -20,14 +21,15 @@ const LONGEST_CALL: Duration = Duration::from_secs(20);
 pub struct Actor<'a> {
     cast: &'a Cast<'a>,
     random: Rng,
-    /// For each name, a connection to its server that no fault touches.
-    servers: HashMap<&'a str, redis::Connection>,
-    watched: Option<Watched>,
+    servers: HashMap<&'a str, Server>,
+    watched: Option<Watched<'a>>,
 }
 
 /// The lease that an actor has.
-struct Watched {
+struct Watched<'a> {
     lease: LeaseHandle,
+    name: Name<'a>,
+    asked_in: Act,
     /// The first and the last time at which it was seen to be held, on the monotonic clock.
     held: Option<(u64, u64)>,
     /// The last time at which Redis was seen to hold its token.
@@ -57,15 +59,15 @@ impl<T> Pending<T> {
 
 impl<'a> Actor<'a> {
     pub fn new(cast: &'a Cast, random: Rng) -> Self {
-        let connect = |port| redis::Client::open(format!("redis://127.0.0.1:{port}"))?.get_connection();
-        let servers = cast.names.iter().map(|&(name, port)| (name, connect(port).unwrap())).collect();
+        let servers = cast.names.iter().map(|name| (name.text, Server::new(name.port))).collect();
         Self { cast, random, servers, watched: None }
     }
 
     pub fn play(mut self) {
-        while Instant::now() < self.cast.end {
-            match self.ask() {
-                Some(lease) => self.hold(lease),
+        while !self.cast.has_stopped() {
+            let (name, act) = (*self.random.choice(&self.cast.names).unwrap(), self.cast.act());
+            match self.ask(name.text.into()) {
+                Some(lease) => self.hold(lease, name, act),
                 None => thread::sleep(self.beats(0.1)),
             }
         }
@@ -94,9 +96,8 @@ impl<'a> Actor<'a> {
         options
     }
 
-    fn ask(&mut self) -> Option<Lease> {
+    fn ask(&mut self, name: String) -> Option<Lease> {
         let (locks, options) = (self.cast.locks.clone(), self.options());
-        let name = self.random.choice(&self.cast.names)?.0.to_owned();
         let (way, wait) = (self.random.u8(..11), self.beats(8.0));
         let job = (self.random.u8(..100) < self.cast.claims).then(|| schedule(self.cast.schedule).unwrap());
         let asking = async move {
@@ -113,9 +114,10 @@ impl<'a> Actor<'a> {
         self.call(asking)?
     }
 
-    fn hold(&mut self, lease: Lease) {
+    fn hold(&mut self, lease: Lease, name: Name<'a>, asked_in: Act) {
         let granted = SystemTime::now();
-        self.watched = Some(Watched { lease: lease.handle(), held: None, backed: SystemTime::UNIX_EPOCH });
+        self.watched =
+            Some(Watched { lease: lease.handle(), name, asked_in, held: None, backed: SystemTime::UNIX_EPOCH });
         self.watch();
         if self.one_in(3) {
             let (lease, more) = (lease.handle(), self.cast.ttl + self.beats(2.0));
@@ -137,15 +139,38 @@ impl<'a> Actor<'a> {
         if cut_off {
             println!("silence off");
         }
+        if name.is_protected && !self.one_in(4) {
+            self.outlast_loss(&lease);
+        }
         self.call(lease.release());
         self.watch();
         let Some(Watched { held, backed, .. }) = self.watched.take() else { return };
-        let (name, fence) = (lease.name(), lease.fence());
+        // A name that is not protected has one history before the loss and another after it.
+        let is_anew = !name.is_protected && asked_in == Act::Recovered;
+        let is_judged = name.is_protected || is_anew || self.cast.act() == Act::Sound;
+        let (name, fence) = (format!("{}{}", name.text, if is_anew { "-anew" } else { "" }), lease.fence());
         if let Some((start, end)) = held {
             println!("lease {name} {} {fence} {start} {end}", thread::current().name().unwrap_or_default());
         }
-        if let Some(tick) = lease.tick() {
+        if let Some(tick) = lease.tick().filter(|_| is_judged) {
             println!("run {name} {fence} {} {} {}", epoch_millis(tick), epoch_millis(granted), epoch_millis(backed));
+        }
+    }
+
+    /// Keeps a lease that has met the loss until rivals have had their chance to get in.
+    fn outlast_loss(&mut self, lease: &Lease) {
+        let mut until = None;
+        while self.cast.act() == Act::Loss && lease.held() && !self.cast.has_stopped() {
+            thread::sleep(SLICE);
+            self.watch();
+            until = Some(Instant::now() + self.cast.beat * 2);
+        }
+        while until.is_some_and(|until| Instant::now() < until) && lease.held() {
+            thread::sleep(SLICE);
+            self.watch();
+        }
+        if until.is_some() && lease.held() {
+            println!("kept");
         }
     }
 
@@ -179,22 +204,21 @@ impl<'a> Actor<'a> {
 
     /// Notes that the lease is still held, and checks that Redis will keep the lock for as long as the lease says.
     fn watch(&mut self) {
-        let Some(Watched { lease, held, backed }) = self.watched.as_mut().filter(|watched| watched.lease.held()) else {
-            return;
-        };
-        let (name, asked, before, promised) = (lease.name(), SystemTime::now(), now(), lease.remaining());
-        let server = self.servers.get_mut(name).unwrap();
-        let (value, pttl): (Option<String>, i64) = redis::pipe().atomic().get(name).pttl(name).query(server).unwrap();
-        let after = now();
-        if !lease.held() {
+        let Some(watched) = self.watched.as_mut().filter(|watched| watched.lease.held()) else { return };
+        let Watched { lease, name, asked_in, held, backed } = watched;
+        let (act, asked, before, promised) = (self.cast.act(), SystemTime::now(), now(), lease.remaining());
+        let server = self.servers.get_mut(name.text).unwrap();
+        let backing = (act != Act::Loss).then(|| server.read(name.text, self.cast.has_ledger, act));
+        let (after, has_met_loss) = (now(), self.cast.act() != *asked_in || act == Act::Loss);
+        if !lease.held() || (has_met_loss && !name.is_protected) {
             return;
         }
-        let kept = Duration::from_millis(pttl.max(0) as u64 + 1) + Duration::from_nanos(after - before);
-        let ours = value.as_deref().is_some_and(|value| value == lease.token() || value == "onelock:revoked");
-        assert!(ours && kept >= promised, "{lease:?} promises {promised:?}, but Redis has {value:?} for {pttl} ms");
-
         held.get_or_insert((before, after)).1 = after;
-        if value.as_deref() == Some(lease.token()) {
+        let Some(backing) = backing.filter(|_| self.cast.act() == act).map(|backing| backing.unwrap()) else { return };
+        let has_lock = backing.has_lock(lease, promised) || (has_met_loss && self.cast.loses_locks);
+        let has_entry = backing.has_entry(promised) || !self.cast.has_ledger;
+        assert!(has_lock && has_entry, "{lease:?} promises {promised:?}, but Redis has {backing:?}");
+        if backing.value.as_deref() == Some(lease.token()) {
             *backed = asked;
         }
     }

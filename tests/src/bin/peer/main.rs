@@ -2,6 +2,7 @@
 //! the API that both have. See `tests/release`.
 
 mod actor;
+mod backing;
 mod cast;
 mod puppet;
 
@@ -10,13 +11,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use onelock::{Result, Schedule};
 
 const USAGE: &str = "usage: peer puppet URL
-       peer actors URL SEED COUNT TIMEOUT_MS BEAT_MS TTL_MS SCHEDULE CLAIMS_PERCENT NAME=PORT...";
+       peer actors URL SEED COUNT TIMEOUT_MS BEAT_MS TTL_MS SCHEDULE CLAIMS_PERCENT KEPT_BY NAME=PORT[,unprotected]...";
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["puppet", url] => puppet::obey(url),
-        ["actors", url, plan @ ..] if plan.len() > 7 => cast::play(url, plan),
+        ["actors", url, plan @ ..] if plan.len() > 8 => cast::play(url, plan),
         _ => {
             eprintln!("{USAGE}");
             std::process::exit(2)
