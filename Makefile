@@ -53,13 +53,14 @@ export ONELOCK_TESTBED := $(BUILD)/bin/onelock-testbed
 LANGUAGES := rust c python node java
 PARTS := $(LANGUAGES) cli spring
 # The suites that belong to no one part.
-ACROSS_PARTS := checker deployments faults languages docs
+ACROSS_PARTS := checker deployments faults forgetting languages docs
 # How many times in a row `exits-*` runs each program that exits or forks.
 REPEATS ?= 200
 
 include tools/rules.mk
 include core/rules.mk
 include $(wildcard bindings-*/rules.mk bindings-java/*/rules.mk cli/rules.mk tests/rules.mk tests/*/rules.mk)
+include tests/tests/forgetting/rules.mk
 include $(wildcard bench/rules.mk docs/rules.mk examples/rules.mk)
 
 .PHONY: build dist installed ready run test test-long exits soak lint install-test shared-set-up clean
@@ -86,13 +87,13 @@ ready: shared-set-up
 
 # The longest come first.
 run:
-	@$(TOGETHER) $(addprefix run-,spring java python deployments faults node rust c docs cli checker languages)
+	@$(TOGETHER) $(addprefix run-,spring java python deployments faults forgetting node rust c docs cli checker languages)
 
 test: ready
 	@$(MAKE) --no-print-directory run
 
 # One at a time, since these load the machine on purpose. A failure does not stop the rest.
-LONG := $(PARTS:%=long-%) check-long mutants long-faults test-failover soak test-matrix
+LONG := $(PARTS:%=long-%) check-long mutants long-faults long-forgetting test-failover soak test-matrix
 test-long: ready
 	@JOBS=1 $(TOGETHER) $(LONG)
 

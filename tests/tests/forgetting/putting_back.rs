@@ -1,0 +1,135 @@
+//! How a holder learns of a loss, what it may put back, and what it reports.
+
+use std::thread;
+use std::time::Duration;
+
+use onelock::blocking::Client;
+use onelock::{EventFilter, EventKind, LockOptions, Schedule};
+use onelock_testbed::{Server, wait_for};
+use onelock_tests::eventually;
+use onelock_tests::proxy::Proxy;
+
+use crate::contender::{Answer, Contender, Set, use_from_elsewhere};
+use crate::stored::{await_witness, value, witness};
+
+/// The rival has asked well before the holder learns of the loss.
+fn rival_comes_first(server: Server, start_rival: fn(&str) -> Contender) {
+    let (mut rival, mut holder, set) = (start_rival(&server.url()), Contender::start(&server.url()), Set::new());
+    holder.win(&set);
+    holder.process.freeze();
+    server.run(&["FLUSHALL"]);
+    rival.begin(&set);
+    thread::sleep(Duration::from_millis(400));
+    holder.process.thaw();
+    assert_eq!(rival.answer(), Answer::new());
+    assert_eq!(holder.ask("release"), Answer::new());
+}
+
+fn reports(server: Server) {
+    use_from_elsewhere(&server.url());
+    let client = Client::new(&server.url()).unwrap();
+    let leases = ["a", "b", "c"].map(|name| client.acquire(name, &LockOptions::new()).unwrap());
+    let hourly = Schedule::every(Duration::from_secs(3600)).unwrap();
+    client.claim_tick("job", &hourly, &LockOptions::new()).unwrap().unwrap().release().unwrap();
+    assert_eq!((client.stats().forgot, client.stats().put_back), (0, 0));
+
+    let events = client.events(EventFilter::Warnings);
+    server.run(&["FLUSHALL"]);
+    let event = wait_for("an event", || events.try_next());
+    assert_eq!((event.kind, event.warning), (EventKind::Forgot, true));
+    for part in [&server.address().to_string(), "leases put back: 3, leases lost: 0, ticks put back: 1"] {
+        assert!(event.message.contains(part), "{}", event.message);
+    }
+    assert_eq!((client.stats().forgot, client.stats().put_back, client.stats().lost), (1, 3, 0));
+    leases.iter().for_each(|lease| lease.release().unwrap());
+    assert!(events.try_next().is_none());
+}
+
+fn keeps_its_terms(server: Server) {
+    use_from_elsewhere(&server.url());
+    let client = Client::new(&server.url()).unwrap();
+    let minute = Duration::from_secs(60);
+    let lease = client.acquire("a", &LockOptions::new().token("mine").ttl(2 * minute).min_hold(minute)).unwrap();
+    server.run(&["FLUSHALL"]);
+    eventually("it is put back", || client.stats().put_back == 1);
+    assert_eq!(value(&server, "a").as_deref(), Some("mine"));
+    // It allows for drift on top of what is left.
+    let kept = Duration::from_millis(server.query(&["PTTL", "a"]));
+    assert!(lease.remaining() <= kept && kept <= 2 * minute + minute / 20, "{kept:?}");
+    lease.release().unwrap();
+    assert!(client.try_acquire("a", &LockOptions::new()).unwrap().is_none(), "min_hold was forgotten");
+}
+
+/// Somebody else has had the lock meanwhile, so the lease must not go on as if nothing had happened.
+fn too_late(server: Server) {
+    let set = Set::new().only(&["plain-0"]);
+    let (mut rival, mut holder) = (Contender::connected(&server.url(), &set), Contender::start(&server.url()));
+    holder.win(&set);
+    holder.process.freeze();
+    server.run(&["FLUSHALL"]);
+    rival.win(&set);
+    assert_eq!(rival.ask("release"), Answer::new());
+    holder.process.thaw();
+    eventually("the holder has dealt with the loss", || holder.ask("stats")["forgot"] == 1);
+    assert!(holder.ask("lost").contains_key("plain-0"));
+    assert_eq!(value(&server, &set.name("plain-0")), None);
+}
+
+/// The first holder has not heard of its revoke when the server restarts with all its data.
+fn spares_a_later_holder(server: Server) {
+    let (url, set) = (server.url(), Set::new().only(&["plain-0"]));
+    let (mut first, mut second, name) = (Contender::start(&url), Contender::start(&url), set.name("plain-0"));
+    first.win(&set);
+    first.process.freeze();
+    assert!(Client::new(&url).unwrap().revoke_now(&name).unwrap());
+    second.win(&set);
+    second.process.freeze();
+    let seconds_id = value(&server, &name);
+    server.restart_with_data();
+    first.process.thaw();
+    eventually("the first holder has dealt with the restart", || first.ask("stats")["forgot"] == 1);
+    assert!(first.ask("lost").contains_key("plain-0"));
+    assert_eq!(value(&server, &name), seconds_id);
+}
+
+fn a_waiter_stays_behind_the_holder(server: Server) {
+    let (mut holder, set) = (Contender::start(&server.url()), Set::new().only(&["plain-0"]));
+    holder.win(&set);
+    let (client, name) = (Client::new(&server.url()).unwrap(), set.name("plain-0"));
+    let is_queued = || client.inspect(&name).is_ok_and(|info| info.waiters == 1);
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| client.acquire(&name, &LockOptions::new()).unwrap());
+        eventually("it waits", is_queued);
+        server.restart();
+        eventually("it waits again", || waiter.is_finished() || is_queued());
+        assert!(!waiter.is_finished());
+        assert_eq!(holder.ask("release"), Answer::new());
+        waiter.join().unwrap().release().unwrap();
+    });
+}
+
+with_and_without_a_ledger! {
+    a_new_rival_that_comes_first_waits_for_the_holder: |server| rival_comes_first(server, Contender::start);
+    a_connected_rival_that_comes_first_waits_for_the_holder:
+        |server| rival_comes_first(server, |url| Contender::connected(url, &Set::new()));
+    an_event_and_the_counters_say_what_was_put_back: reports;
+    a_lease_is_put_back_with_its_token_deadline_and_min_hold: keeps_its_terms;
+    a_holder_that_misses_the_grace_loses_its_lease: too_late;
+    a_revoked_holder_does_not_replace_a_later_one: spares_a_later_holder;
+    a_waiter_stays_behind_the_holder_through_a_restart: a_waiter_stays_behind_the_holder;
+}
+
+#[test]
+fn a_holder_whose_connections_go_silent_is_in_time_over_new_ones() {
+    let (server, set) = (Server::start(), Set::new());
+    let proxy = Proxy::start(server.port());
+    let (mut rival, mut holder) = (Contender::connected(&server.url(), &set), Contender::start(&proxy.url()));
+    holder.win(&set);
+    let before = witness(&server);
+    proxy.stall();
+    server.run(&["FLUSHALL"]);
+    rival.begin(&set);
+    assert_ne!(Some(await_witness(&server)), before);
+    assert_eq!(rival.answer(), Answer::new());
+    assert_eq!(holder.ask("release"), Answer::new());
+}
