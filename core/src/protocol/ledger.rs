@@ -97,6 +97,8 @@ pub(crate) enum Noting {
     /// The run of that tick ends with this request.
     Ending(u64),
     Known(Note),
+    /// Only in the ledger that has the witness with this stamp.
+    KnownUnder(u64, Note),
 }
 
 pub(crate) fn leave(keys: &WitnessKeys, name: &str, Leaving { whose, marked, note }: Leaving) -> Op<()> {
@@ -114,6 +116,9 @@ pub(crate) fn leave(keys: &WitnessKeys, name: &str, Leaving { whose, marked, not
     match note {
         Some(Noting::Ending(tick)) => request.command.arg(tick).arg("now"),
         Some(Noting::Known(Note { tick, ended })) => request.command.arg(tick).arg(ended.unwrap_or(0)),
+        Some(Noting::KnownUnder(stamp, Note { tick, ended })) => {
+            request.command.arg(tick).arg(ended.unwrap_or(0)).arg(format!("w {stamp}"))
+        }
         None => &mut request.command,
     };
     Op::new(keys.slot, request, |_| Ok(()))

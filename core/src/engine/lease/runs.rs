@@ -154,7 +154,14 @@ impl Leases {
         let (key, seen) = (known.keys.lock(), self.store.seen(known.keys.slot));
         let Some(seen) = seen.filter(|seen| in_any_case || seen.witness.stamp != known.stamp) else { return false };
         let is_void = seen.is_own_reset && seen.witness.stamp != known.stamp;
-        let is_saved = !is_void && self.restore_run(&known).await.is_ok();
+        let is_saved = if seen.witness.stamp == known.stamp {
+            // Only the ledger lacks it. If a test has flushed the server since the last look, it must stay forgotten.
+            let note = Noting::KnownUnder(known.stamp, Note { tick: known.run.tick, ended: known.run.ended });
+            let leaving = Leaving { note: Some(note), ..Leaving::default() };
+            self.store.leave(known.keys.slot, known.keys.name(), leaving).await.is_ok()
+        } else {
+            !is_void && self.restore_run(&known).await.is_ok()
+        };
         let mut memory = self.runs.0.lock();
         match memory.runs.get_mut(key).filter(|(now_known, _)| now_known.run.by == known.run.by) {
             Some((now_known, _)) if is_saved => now_known.stamp = seen.witness.stamp,

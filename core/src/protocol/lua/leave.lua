@@ -2,9 +2,10 @@
 -- Takes the entry of `uuid` out of the ledger, or with "*" the name's entry whoever has it. All that follows is optional.
 -- With `only` it spares an entry that expires at another time. A `marker_ms` above 0 refuses that UUID for so long.
 -- A `tick` is noted with the time that its run `ended`, which is "now", or 0 if it is not known. A note is the members
--- "t <name>" and "e <name>", scored by minus those epoch milliseconds.
+-- "t <name>" and "e <name>", scored by minus those epoch milliseconds. With a `witness`, only its ledger gets the note.
 local ledger = KEYS[1]
 local name, uuid, only, marker_ms, tick, ended = ARGV[1], ARGV[2], ARGV[3] or '0', ARGV[4] or '0', ARGV[5], ARGV[6]
+local witness = ARGV[7]
 
 local entry = 'n ' .. name
 local found = redis.call('ZMSCORE', ledger, entry, uuid)
@@ -22,7 +23,7 @@ redis.call('ZREMRANGEBYSCORE', ledger, '0', string.format('%.0f', now))
 if marker_ms ~= '0' then
   redis.call('ZADD', ledger, string.format('%.0f', now + marker_ms * 1000), 'g ' .. uuid)
 end
-if tick then
+if tick and (not witness or redis.call('ZSCORE', ledger, witness)) then
   ended = ended == 'now' and string.format('%.0f', math.ceil(now / 1000)) or ended
   local noted = redis.call('ZMSCORE', ledger, 't ' .. name, 'e ' .. name)
   local noted_tick = -(noted[1] or 0)
