@@ -127,10 +127,15 @@ impl<'a> Attempt<'a> {
     /// Fails the call. What it may have written is undone first, while the primary still answers.
     pub(super) async fn fail(&mut self, failure: Failure) -> Error {
         if self.who.doubt.applied() {
-            let undo = Box::pin(self.undo().run());
-            self.taker.background.until(Moment::now() + UNDO_WAIT, undo).await;
+            self.give_back().await;
         }
         failure.into()
+    }
+
+    /// Undoes the call before it ends, so that the caller's next one does not meet what this one wrote.
+    pub(super) async fn give_back(&mut self) {
+        let undo = Box::pin(self.undo().run());
+        self.taker.background.until(Moment::now() + UNDO_WAIT, undo).await;
     }
 
     /// Undoes all that was asked so far, waits for the server's grace, and goes on under a new id. The old one may have

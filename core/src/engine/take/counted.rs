@@ -36,7 +36,7 @@ pub(super) enum Need {
     Nothing,
     /// To ask again, for its entry in the ledger.
     Entry,
-    /// To give the lock back: it was evicted, and its holder still has it.
+    /// To end the call. The lock has been given back: it was evicted, and its holder still has it.
     ToGiveUp,
 }
 
@@ -95,6 +95,7 @@ impl Attempt<'_> {
                 let now = Moment::now();
                 let since = *self.unentered_since.get_or_insert(now);
                 if now >= limit.max(since + STRAY_ENTRY) {
+                    self.give_back().await;
                     return Need::ToGiveUp;
                 }
                 self.taker.background.sleep(((now - since) / 2).min(LONGEST_PAUSE)).await;
