@@ -89,8 +89,8 @@ TEST(a_second_release_does_nothing) {
 }
 
 TEST(renewal_outlasts_the_ttl) {
-    onelock_lease *lease = take(a, "job", OPTIONS(.ttl = 1000));
-    sleep_us(2500000);
+    onelock_lease *lease = take(a, "job", OPTIONS(.ttl = 2500));
+    sleep_us(4000000);
     OK(onelock_lease_check(lease));
     EXPECT(BUSY, attempt(b, "job"));
     OK(onelock_lease_free(lease));

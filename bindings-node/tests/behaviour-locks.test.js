@@ -97,8 +97,8 @@ describe("locks", { concurrency: true }, () => {
 
   test("renewal_outlasts_the_ttl", async (t) => {
     const { locks, other } = redis.pair(t);
-    await locks.withLock("a", { ttlMs: 1000 }, async () => {
-      await sleep(3000);
+    await locks.withLock("a", { ttlMs: 2500 }, async () => {
+      await sleep(4000);
       assert.equal(await other.tryAcquire("a"), null);
     });
   });

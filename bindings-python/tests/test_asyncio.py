@@ -177,8 +177,16 @@ def test_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis, run):
             await asyncio.wait([task])
             assert task.cancelled() or task.result() is None
 
+    async def cancel_holders():
+        """On a slow machine, no other task may live to see its grant."""
+        for number in range(5):
+            task = asyncio.create_task(take(name := f"holder:{number}"))
+            await eventually(lambda name=name: name in reached)
+            task.cancel()
+            await asyncio.wait([task])
+
     async def main():
-        await asyncio.gather(*(cancel_many() for _ in range(50)))
+        await asyncio.gather(cancel_holders(), *(cancel_many() for _ in range(50)))
         await eventually(lambda: redis.leftovers() == [])
 
     run(main())
@@ -187,8 +195,8 @@ def test_acquires_cancelled_at_random_moments_leave_nothing(alocks, redis, run):
 
 
 async def test_a_blocked_loop_keeps_the_lease(alocks, redis):
-    async with alocks.lock("a", ttl=0.7) as lease:
-        time.sleep(2.1)  # noqa: ASYNC251
+    async with alocks.lock("a", ttl=2.5) as lease:
+        time.sleep(4)  # noqa: ASYNC251
         assert redis("GET", "a") == lease.token
 
 

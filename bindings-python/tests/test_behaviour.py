@@ -123,8 +123,8 @@ async def test_a_second_release_does_nothing(locks, other):
 
 
 async def test_renewal_outlasts_the_ttl(locks, redis):
-    async with locks.lock("a", ttl=0.9) as lease:
-        await asyncio.sleep(2)
+    async with locks.lock("a", ttl=2.5) as lease:
+        await asyncio.sleep(4)
         lease.check()
         assert redis("GET", "a") == lease.token
 

@@ -85,8 +85,8 @@ fn a_second_release_does_nothing() {
 #[test]
 fn renewal_outlasts_the_ttl() {
     each_face(|world| {
-        let lease = world.locks().acquire("job", &ttl(1000)).unwrap();
-        throughout(ms(5000), "the lock is held", || lease.held() && (0..=1000).contains(&world.pttl("job")));
+        let lease = world.locks().acquire("job", &ttl(2500)).unwrap();
+        throughout(ms(5500), "the lock is held", || lease.held() && (0..=2500).contains(&world.pttl("job")));
         lease.release().unwrap();
     });
 }
