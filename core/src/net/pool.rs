@@ -245,8 +245,7 @@ impl Pool {
     }
 
     /// Ends the connections to a server that is no longer a primary, so that what waits on them goes elsewhere.
-    pub(crate) fn abandon(&self, address: &Address) {
-        let failure = Failure::passing(format_args!("Redis at {address} is no longer the primary"));
+    pub(crate) fn abandon(&self, address: &Address, failure: &Failure) {
         for connection in self.all().iter().filter(|connection| connection.address == *address) {
             connection.fail(failure.clone());
         }

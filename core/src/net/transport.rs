@@ -258,7 +258,7 @@ impl Transport {
         }
         if failure.kind == FailureKind::ReadOnly {
             // Its name may by now lead to the new primary, which only a new connection finds out.
-            self.pool.abandon(&line.connection.address);
+            self.pool.abandon(&line.connection.address, &failure);
         }
         self.pool.failed(line, failure)
     }

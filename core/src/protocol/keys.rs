@@ -56,6 +56,11 @@ impl Keys {
         Helper(self, "hold:", self.name())
     }
 
+    /// The fence of the lease that was put back a moment ago.
+    pub(super) fn back(&self) -> Helper<'_> {
+        Helper(self, "back:", self.name())
+    }
+
     pub(super) fn tick(&self) -> Helper<'_> {
         Helper(self, "tick:", self.name())
     }

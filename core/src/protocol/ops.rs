@@ -106,17 +106,24 @@ pub(crate) struct PutBack {
     pub min_hold: Duration,
     /// By Redis's clock, in microseconds.
     pub grace_ends: u64,
+    /// The expiry of its first grant, if the server's data is a part of the history in which it was granted.
+    pub first_ttl: Option<Duration>,
 }
 
 /// Makes a lease's lock last, and during a grace takes it again.
-pub(crate) fn put_back(who: &Acquisition, PutBack { fence, ttl, min_hold, grace_ends }: PutBack) -> Op<Kept> {
-    let mut request = call(&scripts::PUT_BACK, &who.keys, who.id.uuid_text(), UpTo::Hold);
+pub(crate) fn put_back(
+    who: &Acquisition,
+    PutBack { fence, ttl, min_hold, grace_ends, first_ttl }: PutBack,
+) -> Op<Kept> {
+    let (keys, mut request) = (&who.keys, scripts::PUT_BACK.call(6));
+    request.command.arg(&**keys.lock()).arg(keys.fence()).arg(keys.gone(who.id.uuid_text()));
+    request.command.arg(keys.owner()).arg(keys.hold()).arg(keys.back());
     request
         .command
         .arg(who.id.as_str())
         .arg(millis(ttl.max(min_hold)))
         .arg(who.own_token.as_deref().unwrap_or_default());
-    request.command.arg(millis(min_hold)).arg(fence).arg(grace_ends);
+    request.command.arg(millis(min_hold)).arg(fence).arg(grace_ends).arg(first_ttl.map_or(0, millis));
     Op::new(who.keys.slot, request, Kept::read)
 }
 

@@ -25,7 +25,7 @@ fn use_everything(deployment: &Deployment, client: &Client) {
     wait_until("a recheck", || has_run(primary, "subscribe") && has_run(primary, "zremrangebyscore"));
     if deployment.kind() == Kind::Cluster {
         let migration = Migration::begin(deployment, "shop:a");
-        primary.keys().iter().for_each(|key| migration.move_key(key));
+        primary.keys().iter().filter(|key| !key.ends_with(":witness")).for_each(|key| migration.move_key(key));
         lease.extend(seconds(40)).unwrap();
         migration.finish();
     }

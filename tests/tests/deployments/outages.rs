@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Instant;
 
 use onelock::blocking::Client;
-use onelock::{ClientOptions, ErrorKind, LockOptions, LossReason};
+use onelock::{ClientOptions, ErrorKind, LockOptions};
 use onelock_testbed::{Config, Deployment, Kind, Port, Server, wait_until};
 use onelock_tests::proxy::Proxy;
 
@@ -142,16 +142,16 @@ fn reconnection_backs_off() {
 }
 
 #[test]
-fn after_an_empty_restart_the_holder_is_told_and_fences_still_grow() {
+fn after_an_empty_restart_the_holder_carries_on_and_fences_still_grow() {
     for kind in [Kind::Single, Kind::Sentinel, Kind::Cluster] {
         let deployment = Deployment::start_with(kind, &Config { replicas: 0, ..Config::default() });
         let client = connect(&deployment);
-        // Its first renewal is later than the testbed's patience, so only the reconnection can tell it.
+        // Its first renewal is later than the testbed's patience, so that cannot be what finds the loss.
         let lease = client.acquire("a", &ttl(600)).unwrap();
         deployment.primary_for("a").restart();
 
-        wait_until("the holder to be told", || !lease.held());
-        assert_eq!(lease.check().unwrap_err().reason(), Some(LossReason::Gone));
+        wait_until("the lock to be put back", || lease.check().map(|()| client.stats().put_back == 1).unwrap());
+        lease.release().unwrap();
         deployment.settle();
         assert!(client.acquire("a", &LockOptions::new()).unwrap().fence() > lease.fence());
     }

@@ -21,6 +21,9 @@ fn an_uncontended_acquire_and_release_are_one_round_trip_each() {
         let mut counts = proxy.take_counts();
         // The look at the replicas runs by the clock, beside the calls.
         assert!(counts.remove("INFO").unwrap_or_default().messages < 10);
+        // The question about the witness goes behind each acquire, and a probe may come by the clock.
+        let witness = counts.remove("GET").unwrap();
+        assert!(witness.messages >= 50 && witness.round_trips < 10, "{witness:?}");
         let fifty = Count { messages: 50, round_trips: 50 };
         assert_eq!(counts, [("acquire".into(), fifty), ("release".into(), fifty)].into());
     }

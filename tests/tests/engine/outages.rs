@@ -7,7 +7,7 @@ use onelock::ErrorKind::{Lost, Rejected, Unavailable};
 use onelock::LossReason;
 use onelock_tests::brief::*;
 use onelock_tests::proxy::Fault;
-use onelock_tests::{PATIENCE, Site, Worker};
+use onelock_tests::{PATIENCE, Site, Worker, eventually};
 
 use crate::{TIMEOUT, WORKER};
 
@@ -48,11 +48,11 @@ fn a_lease_survives_a_short_outage_and_later_leases_renew_too() {
     let lease = locks.acquire("job", &ttl(4500)).unwrap();
     proxy.point_at(None);
     proxy.cut();
-    throughout(ms(2000), "the lease lasts through the outage", || lease.held());
+    eventually("a renewal fails", || lease.check().map(|()| locks.stats().renewals_failed > 0).unwrap());
     proxy.point_at(Some(site.server().port()));
     let later = locks.acquire("later", &ttl(1500)).unwrap();
     throughout(ms(3500), "both leases are renewed", || lease.held() && later.held());
-    assert!(locks.stats().renewals_failed > 0 && locks.stats().reconnects > 0);
+    assert!(locks.stats().reconnects > 0);
 }
 
 #[test]
@@ -102,22 +102,22 @@ fn the_next_call_works_after_script_flush_and_after_a_restart() {
     let before = locks.try_acquire("job", &defaults()).unwrap().unwrap();
 
     site.server().restart();
-    let after = locks.try_acquire("job", &defaults()).unwrap().unwrap();
+    let after = locks.try_acquire("other", &defaults()).unwrap().unwrap();
     assert!(after.fence() > before.fence());
 }
 
 #[test]
-fn a_holder_is_told_soon_after_an_empty_restart() {
+fn with_no_grace_a_holder_is_told_soon_after_an_empty_restart() {
     let site = Site::start();
-    let lease = site.client().acquire("job", &ttl(600_000)).unwrap();
+    let lease = site.client_with(site.options().grace(ms(0))).acquire("job", &ttl(600_000)).unwrap();
     site.server().restart();
     assert_eq!(loss_of(&lease), LossReason::Gone);
 }
 
 #[test]
-fn a_release_straight_after_an_empty_restart_is_lost() {
+fn with_no_grace_a_release_straight_after_an_empty_restart_is_lost() {
     let site = Site::start();
-    let locks = site.client();
+    let locks = site.client_with(site.options().grace(ms(0)));
     for _ in 0..5 {
         let lease = locks.acquire("job", &ttl(600_000)).unwrap();
         site.server().kill();

@@ -95,6 +95,8 @@ fn a_request_that_redis_gets_long_after_the_proxys_error_takes_no_lock() {
 fn a_refusal_by_redis_itself_is_not_retried() {
     let site = Site::start();
     let (proxy, locks) = site.proxied(TIMEOUT);
+    locks.acquire("job", &defaults()).unwrap().release().unwrap();
+    proxy.take_counts();
     site.server().run(&["ACL", "SETUSER", "default", "-eval", "-evalsha"]);
     fails(Rejected, locks.acquire("job", &defaults()));
     assert_eq!(proxy.count("acquire"), 1);

@@ -89,7 +89,8 @@ fn a_fence_follows_the_clock_and_grows_even_when_the_clock_is_behind() {
     assert!((before.0 * 1_000_000 + before.1..=after.0 * 1_000_000 + after.1).contains(&first));
 
     let ahead = first + 3_600_000_001;
-    site.server().run(&["SET", &site.keys()[0], &ahead.to_string(), "KEEPTTL"]);
+    let counter = site.keys().into_iter().find(|key| key.ends_with(":fence")).unwrap();
+    site.server().run(&["SET", &counter, &ahead.to_string(), "KEEPTTL"]);
     assert_eq!([fence(), fence()], [ahead + 1, ahead + 2]);
 }
 

@@ -8,7 +8,8 @@ use crate::meter::Meter;
 use crate::support::{connect, hand_over, queue, seconds, ttl};
 use crate::{alert, steady};
 
-const RESUME: Duration = Duration::from_secs(2);
+/// Half of it is the new primary's grace.
+const RESUME: Duration = Duration::from_secs(4);
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `event` gets the primary and its first replica, and returns the pause that it measured.

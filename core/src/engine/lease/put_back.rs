@@ -82,8 +82,13 @@ impl State {
             (status.validity.expiry_for_the_rest(now), now)
         };
         let min_hold = (self.granted + who.terms.min_hold) - now;
-        let op =
-            ops::put_back(who, PutBack { fence: self.fence, ttl, min_hold, grace_ends: seen.witness.grace_ends() });
+        // Where Redis evicts, a missing lock shows nothing.
+        let is_older_state = seen.witness.follows == self.backed_by() && !seen.witness.has_ledger;
+        let first_ttl = is_older_state.then_some(self.first_ttl);
+        let op = ops::put_back(
+            who,
+            PutBack { fence: self.fence, ttl, min_hold, grace_ends: seen.witness.grace_ends(), first_ttl },
+        );
         let entering = Entering { name: who.name(), holder: who.id.uuid, ttl, how: How::Lock };
         let witnessed =
             leases.store.run_witnessed(&op, &who.doubt, Purpose::PutBack(seen.witness.stamp), Some(entering)).await;

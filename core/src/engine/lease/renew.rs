@@ -105,9 +105,15 @@ impl State {
                 (self.status.lock().validity.renewal(&who.terms, wanted, Moment::now()), self.backed_by());
             let entering = Entering { name: who.name(), holder: who.id.uuid, ttl: renewal.ttl, how: How::Extend };
             let entering = Some(entering).filter(|_| !renewal.ttl.is_zero());
+            let changes = store.witness_changes();
             let (answer, entry) = store.run_entering(&ops::renew(who, renewal.ttl), entering, silence).await?;
             if answer.reply.is_ok() && !matches!(entry, Some(Entry::Changed | Entry::NotOurs)) {
-                self.current().0.validity.renewed(&who.terms, renewal, answer.sent);
+                let (mut status, _) = self.current();
+                // Under a new witness the lock may have been put back since, and only until the old deadline.
+                if store.witness_changes() != changes {
+                    continue;
+                }
+                status.validity.renewed(&who.terms, renewal, answer.sent);
                 return Ok(());
             }
             // A missing lock is lost only if the server has forgotten nothing.

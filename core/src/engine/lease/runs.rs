@@ -52,6 +52,8 @@ pub(in crate::engine) struct KnownRun {
     pub kept: Duration,
     /// The stamp of the witness under which Redis last had it.
     pub stamp: u64,
+    /// Whether this client ran it. Another's claim may yet be rolled back.
+    pub is_own: bool,
 }
 
 impl Runs {
@@ -77,7 +79,11 @@ impl Leases {
             memory.runs.retain(|_, (_, at)| *at > median);
         }
         memory.watched_until = now + WATCHED;
-        memory.runs.insert(known.keys.lock().clone(), (known, now));
+        // A slow reply, or old data, may show a run that is older than one which this client has made since.
+        let is_older = |(last, _): &(KnownRun, Moment)| last.run.tick > known.run.tick && last.is_own;
+        if known.is_own || !memory.runs.get(known.keys.lock()).is_some_and(is_older) {
+            memory.runs.insert(known.keys.lock().clone(), (known, now));
+        }
         drop(memory);
         self.keep_watch();
     }
@@ -87,7 +93,13 @@ impl Leases {
         // A fence is Redis's time, or a little more.
         let (by, started) = (lease.who.id.as_str().into(), lease.fence / 1000);
         let run = RunRecord { tick: to_epoch_millis(tick), by, started, ended: None, outcome: Outcome::Running };
-        self.remember_run(KnownRun { keys: keys.clone(), run, kept: lease.record_kept, stamp: lease.first_stamp });
+        self.remember_run(KnownRun {
+            keys: keys.clone(),
+            run,
+            kept: lease.record_kept,
+            stamp: lease.first_stamp,
+            is_own: true,
+        });
         if self
             .store
             .seen(keys.slot)

@@ -36,7 +36,13 @@ impl Attempt<'_> {
                     }
                     Err(failure) => return Err(self.fail(failure).await),
                 };
-            let known_run = |run| KnownRun { keys: self.who.keys.clone(), run, kept: terms.kept, stamp: backing.stamp };
+            let known_run = |run| KnownRun {
+                keys: self.who.keys.clone(),
+                run,
+                kept: terms.kept,
+                stamp: backing.stamp,
+                is_own: false,
+            };
             match answer.reply {
                 Claimed::Granted { fence, tick, before } => {
                     if let Some(run) = forgotten_run(known, &backing, before) {

@@ -258,7 +258,9 @@ impl Topology {
             self.end_epoch();
         }
         drop(state);
-        deposed.keys().for_each(|address| self.pool.abandon(address));
+        for address in deposed.keys() {
+            self.pool.abandon(address, &Failure::passing(format_args!("Redis at {address} is no longer the primary")));
+        }
     }
 }
 

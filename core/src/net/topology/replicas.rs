@@ -65,8 +65,9 @@ pub(super) struct Census {
 pub(super) async fn list(pool: &Pool, primary: &Address) -> Result<Listing, Failure> {
     match info(pool, primary, "replication", pool.config.silence_limit()).await {
         Ok(info) if is_replica(&info) => {
-            pool.abandon(primary);
-            Err(Failure::read_only(primary))
+            let failure = Failure::read_only(primary);
+            pool.abandon(primary, &failure);
+            Err(failure)
         }
         Ok(info) => Ok(Listing::read(&info, primary)),
         Err(failure) if failure.is_denial() => {

@@ -2,8 +2,9 @@
 -- Makes the lock of a lease last at least `ttl_ms` more, on a server that may have lost it. Until `grace_ends`, when
 -- nobody else can have been granted it, it also takes the lock again. Times are in microseconds.
 -- Returns 1 if the lock is ours, 2 if it holds a grant that may be about to be undone, -1 if it was revoked, else 0.
-local lock, counter, gone, owner, hold = KEYS[1], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
-local id, ttl_ms, token, min_hold_ms, fence, grace_ends = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6]
+-- `first_ttl_ms` is the expiry of its grant if the data here is an older state of the data that had that grant, else 0.
+local lock, counter, gone, owner, hold, back = unpack(KEYS)
+local id, ttl_ms, token, min_hold_ms, fence, grace_ends, first_ttl_ms = unpack(ARGV)
 
 --#include fence
 --#include grant
@@ -23,7 +24,15 @@ if value and owns(value, id, token, owner) then
   ttl_ms = math.max(ttl_ms, redis.call('PTTL', lock))
 elseif now >= grace_ends + 0 then
   return value == 'onelock:revoked' and -1 or 0
-elseif value then
+elseif not value then
+  -- If this server has seen the grant, and that cannot have expired, the lock was released by token or deleted.
+  if last_fence >= fence + 0 and now < fence + first_ttl_ms * 990 then
+    return 0
+  end
+elseif (tonumber(redis.call('GET', back)) or 0) > fence + 0 then
+  -- A later holder has put the lock back, so ours had ended before the loss.
+  return 0
+else
   -- A server that has granted no fence as high as ours has data from before our grant. Whoever onelock gave the lock
   -- to then has let go of it since. Other code takes no fence, so nothing shows how old its lock is.
   local holder = holder_of(lock, value, owner)
@@ -35,6 +44,7 @@ end
 -- After a delete, a script may write even when Redis is out of memory.
 redis.call('DEL', owner, hold)
 grant(lock, id, ttl_ms, token, owner, min_hold_ms, hold)
+redis.call('SET', back, fence, 'PX', math.max(math.ceil((grace_ends - now) / 1000), 1))
 -- The clock keeps later fences above ours, unless this server's is behind.
 if math.max(now, last_fence) < fence + 0 then
   redis.call('SET', counter, fence, 'PX', '86400000')
