@@ -58,7 +58,7 @@ fault-runner: | need-cargo need-redis-server
 	@mkdir -p $(BUILD)/bin
 	install -C $(OUT)/faults $(FAULT_RUNNER)
 
-ready-faults: fault-runner build-rust $(FAULT_LANGUAGES:%=installed-%)
+ready-faults: fault-runner build-rust release-programs $(FAULT_LANGUAGES:%=installed-%)
 	$(JUDGE_TESTS) --no-run
 
 run-faults:

@@ -4,7 +4,6 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use onelock::LockOptions;
 use onelock::blocking::Client;
 use onelock_tests::history::now;
 
@@ -13,17 +12,15 @@ use super::report::{self, Held};
 /// Few enough that a rival soon tries each one, and enough that about half are free.
 const NAMES: u64 = 200;
 const PAUSE: Duration = Duration::from_millis(40);
-/// The longest holds need a renewal, and a lock whose release went astray stays taken long enough to be seen.
-const TTL: Duration = Duration::from_secs(20);
+const MIN_HOLD: Duration = Duration::from_secs(3);
 const HOLD_MS: std::ops::Range<u64> = 1000..8000;
 
 pub fn run(locks: &Client, prefix: &str, stopped: impl Fn() -> bool) {
     let (keep, kept) = mpsc::channel();
     let releaser = thread::spawn(move || release_when_due(&kept));
-    let options = LockOptions::new().ttl(TTL);
     while !stopped() {
         let name = format!("{prefix}:{}", pick_name());
-        if let Some(held) = report::take(locks, &name, || locks.try_acquire(&name, &options)) {
+        if let Some(held) = report::take(locks, &name, || locks.try_acquire(&name, &report::options(MIN_HOLD))) {
             let due = Instant::now() + Duration::from_millis(fastrand::u64(HOLD_MS));
             keep.send((due, held)).expect("the releaser runs until this thread is done");
         }

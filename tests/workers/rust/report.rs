@@ -1,8 +1,21 @@
 //! The lines that the `keep` and `jobs` modes print for the fault runs. Times are from [`now`].
 
+use std::time::Duration;
+
 use onelock::blocking::{Client, Lease};
-use onelock::{LossReason, Result};
+use onelock::{LockOptions, LossReason, Result};
 use onelock_tests::history::now;
+
+/// The longest holds need a renewal, and a lock whose release went astray stays taken long enough to be seen.
+const TTL: Duration = Duration::from_secs(20);
+
+/// Options for one call. Some have a token of their own, which no other call has, and some have this `min_hold`.
+pub fn options(min_hold: Duration) -> LockOptions {
+    let mut options = LockOptions::new().ttl(TTL);
+    options.token = (fastrand::u8(..3) == 0).then(|| format!("own-{}-{}", std::process::id(), now()));
+    options.min_hold = (fastrand::u8(..4) == 0).then_some(min_hold);
+    options
+}
 
 /// Makes a call, and prints `answered START` or `failed START END ERROR`.
 pub fn call<T>(call: impl FnOnce() -> Result<T>) -> Option<T> {
@@ -21,6 +34,7 @@ pub fn take(locks: &Client, name: &str, take: impl FnOnce() -> Result<Option<Lea
     let granted = call(take)?;
     if granted.is_none()
         && let Some(holder) = call(|| locks.inspect(name))?.holder
+        && holder.state.as_str() != "min_hold"
     {
         println!("blocked {asked} {name} {}", holder.token);
     }
@@ -48,8 +62,8 @@ impl Held {
         }
     }
 
-    /// Prints `lease NAME grant FENCE START END` and `released TIME TOKEN`, and `gone GRANTED NAME` if Redis no
-    /// longer had the lock.
+    /// Prints `lease NAME grant FENCE START END` and `released GRANTED TIME TOKEN`, and `gone GRANTED TIME NAME` if
+    /// Redis no longer had the lock.
     pub fn release(mut self) {
         self.observe();
         let lease = &self.lease;
@@ -60,11 +74,11 @@ impl Held {
         match lease.release() {
             Ok(()) => {}
             Err(error) if error.reason() == Some(LossReason::Gone) => {
-                println!("gone {} {}", self.granted, lease.name())
+                println!("gone {} {releasing} {}", self.granted, lease.name())
             }
             // A lease can be lost through anything that happened since its grant.
             Err(error) => println!("failed {} {} {:?}: {error}", self.granted, now(), error.kind()),
         }
-        println!("released {releasing} {}", lease.token());
+        println!("released {} {releasing} {}", self.granted, lease.token());
     }
 }

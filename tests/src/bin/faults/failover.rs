@@ -21,7 +21,7 @@ impl<'a> Shard<'a> {
     }
 
     /// Harms the primary until it has been replaced.
-    pub fn replace(&self, harm: fn(&Server), mend: fn(&Server)) {
+    pub fn replace(&self, harm: impl Fn(&Server), mend: fn(&Server)) {
         harm(self.primary);
         self.await_successor();
         mend(self.primary);

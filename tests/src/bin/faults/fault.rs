@@ -7,6 +7,7 @@ use onelock_testbed::{Migration, Server, wait_until};
 use onelock_tests::history::now;
 
 use crate::failover::Shard;
+use crate::forget::{self, POLICIES};
 use crate::judge::Harm;
 use crate::run::{DOWN_AFTER, Run, SLOT};
 use crate::worker::{IDLE, QUICK};
@@ -41,6 +42,12 @@ pub enum Fault {
     SlowReplica,
     KillSentinel,
     MoveSlot,
+    FlushAll,
+    /// So soon that no replica is promoted.
+    RestartEmpty,
+    RestartFromSnapshot,
+    PromoteStaleReplica,
+    Evict,
 }
 
 use Fault::*;
@@ -49,17 +56,30 @@ impl Fault {
     pub fn harm(self) -> Harm {
         match self {
             KillWorker | FreezeWorker | DropConnections | LoseIdleConnections | FlushScripts | SlowReplica
-            | KillSentinel => Harm::None,
+            | KillSentinel | FlushAll => Harm::None,
             SilenceWorker | HalfOpenWorker | FillClients | FillMemory | PausePrimary | PlannedFailover
             | ForcedFailover | RollingRestart | KillReplica | FreezeReplica | CutReplica | MoveSlot => Harm::Calls,
-            KillPrimary | FreezePrimary | IsolatePrimary | CutThenKillPrimary | BarCutThenKillPrimary => Harm::Outage,
+            KillPrimary
+            | FreezePrimary
+            | IsolatePrimary
+            | CutThenKillPrimary
+            | BarCutThenKillPrimary
+            | RestartEmpty => Harm::Outage,
+            RestartFromSnapshot | PromoteStaleReplica => Harm::Rollback,
+            Evict => Harm::Eviction,
         }
+    }
+
+    /// Whether Redis loses data, which the last release does not survive.
+    pub fn forgets(self) -> bool {
+        matches!(self, FlushAll | RestartEmpty | RestartFromSnapshot | PromoteStaleReplica | Evict)
     }
 
     pub fn apply(self, run: &mut Run) {
         // Every choice is drawn for every fault, so that a seed gives the same run whatever the servers elect.
         let span = Duration::from_millis(run.random.u64(100..3000));
         let (pick, index) = (run.random.usize(..6), run.random.usize(..run.contenders.len()));
+        let policy = POLICIES[run.random.usize(..POLICIES.len())];
         let deployment = &run.deployment;
         let shard = Shard::of(deployment);
         let (primary, replica) = (shard.primary, || shard.replicas[pick % shard.replicas.len()]);
@@ -109,6 +129,15 @@ impl Fault {
                 migration.move_key(run.contenders[index].lock);
                 sleep(span / 4);
                 migration.finish();
+            }
+            FlushAll => primary.run(&["FLUSHALL"]),
+            RestartEmpty => primary.restart(),
+            RestartFromSnapshot => forget::restart_from_snapshot(primary, span),
+            PromoteStaleReplica => forget::promote_stale_replica(&shard, span),
+            Evict => {
+                let evicted = forget::evict(primary, policy, span);
+                assert!(evicted > 0, "{policy} evicted nothing");
+                println!("{}: {policy} evicted {evicted} keys", run.stage);
             }
         }
     }

@@ -7,6 +7,8 @@ const SECOND: u64 = 1_000_000_000;
 const LONGEST_BLOCK: u64 = 5 * SECOND;
 /// A call that fails has ended within this time, and undoes its grant then.
 const TIMEOUT: u64 = 5 * SECOND;
+/// The longest ttl of any lane.
+const LONGEST_TTL: u64 = 20 * SECOND;
 
 /// What a fault excuses while it lasts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +19,10 @@ pub enum Harm {
     Calls,
     /// There is no primary to release a lock on.
     Outage,
+    /// An outage, after which locks that were released meanwhile may be back until they expire.
+    Rollback,
+    /// Calls may fail, and leases may be lost. A lock with a caller's token may lose the key that its release needs.
+    Eviction,
 }
 
 /// One fault, from its start until the deployment had settled.
@@ -46,6 +52,10 @@ pub struct Facts {
     pub episodes: Vec<Episode>,
     pub failed_calls: Vec<FailedCall>,
     pub blocks: Vec<Block>,
+    /// Leases whose lock Redis no longer had, from their grant to their release.
+    pub gone: Vec<FailedCall>,
+    /// When each token was granted.
+    pub grants: HashMap<String, u64>,
     /// When each token's release began.
     pub releases: HashMap<String, u64>,
     /// The ticks that ran, by job and period, both in milliseconds.
@@ -70,6 +80,36 @@ impl Facts {
         needless.map(|call| format!("{}, {}", call.details, self.context(call.end))).collect()
     }
 
+    /// Nothing but eviction excuses these.
+    pub fn lost_grants(&self) -> Vec<String> {
+        let lost = self.gone.iter().filter(|lease| !self.met(Harm::Eviction, lease.start, lease.end));
+        let describe = |lease: &FailedCall| {
+            format!("{}, granted {}, released {}", lease.details, self.context(lease.start), self.context(lease.end))
+        };
+        lost.map(describe).collect()
+    }
+
+    fn met(&self, harm: Harm, start: u64, end: u64) -> bool {
+        self.episodes.iter().any(|fault| fault.harm == harm && fault.start <= end && start <= fault.end)
+    }
+
+    /// When the last lock expires that a fault may have stranded.
+    pub fn stranded_until(&self) -> u64 {
+        let strands = |fault: &&Episode| matches!(fault.harm, Harm::Rollback | Harm::Eviction);
+        self.episodes.iter().rfind(strands).map_or(0, |fault| fault.end.saturating_add(LONGEST_TTL * 3 / 2))
+    }
+
+    /// Whether a fault has undone this token's release, or made it impossible.
+    fn is_stranded(&self, token: &str, first_seen: u64) -> bool {
+        match self.grants.get(token).zip(self.releases.get(token)) {
+            Some((&granted, &released)) => {
+                self.met(Harm::Rollback, released, released)
+                    || (token.starts_with("own-") && self.met(Harm::Eviction, granted, released))
+            }
+            None => self.met(Harm::Rollback, first_seen.saturating_sub(LONGEST_TTL), first_seen),
+        }
+    }
+
     /// The last fault that could make this call fail.
     pub fn excuse(&self, call: &FailedCall) -> Option<&Episode> {
         self.episodes
@@ -90,7 +130,12 @@ impl Facts {
         for block in &self.blocks {
             // A token that nobody released was never handed out: its call failed, and had to undo it.
             let released = self.releases.get(&block.token).copied().unwrap_or(first_seen[&block.token] + TIMEOUT);
-            let outages = self.episodes.iter().filter(|fault| fault.harm == Harm::Outage && fault.start <= block.time);
+            let released =
+                released + if self.is_stranded(&block.token, first_seen[&block.token]) { LONGEST_TTL } else { 0 };
+            let outages = self
+                .episodes
+                .iter()
+                .filter(|fault| matches!(fault.harm, Harm::Outage | Harm::Rollback) && fault.start <= block.time);
             let blocked = block.time.saturating_sub(outages.map(|fault| fault.end).fold(released, u64::max));
             let entry = longest.entry(block.token.as_str()).or_insert((blocked, block));
             if blocked > entry.0 {
@@ -140,6 +185,7 @@ mod tests {
     fn is_lasting(harm: Harm, released: Option<u64>, seen: &[u64]) -> bool {
         let mut facts = with_fault(harm);
         facts.releases.extend(released.map(|time| ("t".into(), time * SECOND)));
+        facts.grants.extend(released.map(|_| ("t".into(), SECOND)));
         facts.blocks.extend(seen.iter().map(|time| Block { time: time * SECOND, name: "a".into(), token: "t".into() }));
         !facts.lasting_blocks().is_empty()
     }
@@ -171,6 +217,23 @@ mod tests {
         assert!(is_lasting(Harm::Calls, Some(11), &[17]));
         assert!(!is_lasting(Harm::Outage, Some(11), &[25]));
         assert!(is_lasting(Harm::Outage, Some(11), &[26]));
+    }
+
+    #[test]
+    fn only_a_release_that_was_rolled_back_may_block_for_a_ttl() {
+        assert!(!is_lasting(Harm::Rollback, Some(11), &[31]));
+        assert!(is_lasting(Harm::Rollback, Some(11), &[37]));
+        assert!(is_lasting(Harm::Rollback, Some(21), &[27]));
+        assert!(is_lasting(Harm::Eviction, Some(11), &[17]));
+    }
+
+    #[test]
+    fn only_eviction_during_a_lease_excuses_its_loss() {
+        for (harm, granted, lost) in [(Harm::Eviction, 6, 0), (Harm::Eviction, 21, 1), (Harm::Rollback, 6, 1)] {
+            let mut facts = with_fault(harm);
+            facts.gone.push(FailedCall { start: granted * SECOND, end: (granted + 5) * SECOND, details: "".into() });
+            assert_eq!(facts.lost_grants().len(), lost, "{harm:?} {granted}");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod failover;
 mod fault;
+mod forget;
 mod judge;
 mod reports;
 mod restart;
@@ -20,7 +21,8 @@ const USAGE: &str = "\
 usage: faults SEED FAULTS FAILOVERS RUST_WORKER [OTHER_WORKER...]
 
 Sentinel and Cluster each suffer FAULTS faults, and a single server half as many. FAILOVERS more planned failovers go
-to Sentinels with two replicas. The deployments run side by side.";
+to Sentinels with two replicas. The deployments run side by side. With FAULTS, workers of the last release take
+part too; `make release-programs` builds them.";
 
 /// How many problems of each kind are printed.
 const EXAMPLES: usize = 5;
@@ -64,7 +66,7 @@ fn main() -> ExitCode {
     }
     if plan.faults > 0 {
         for details in restart::check(&plan.programs) {
-            problems.entry("holder not told").or_default().push(details);
+            problems.entry("holder did not carry on").or_default().push(details);
         }
     }
     for (kind, cases) in &problems {

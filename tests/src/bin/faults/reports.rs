@@ -6,10 +6,10 @@ use std::sync::{Mutex, MutexGuard};
 use onelock_tests::history::{History, Interval, now};
 
 use crate::judge::{Block, Facts, FailedCall};
-use crate::worker::RENEWED;
+use crate::worker::{RELEASED, RENEWED};
 
-/// The `contend` mode does not say when a failed call began. Its wait and a timeout add up to this, in nanoseconds.
-const LONGEST_CONTENTION: u64 = 7_000_000_000;
+/// The `contend` mode does not say when a failed call began. Its wait, a timeout and a grace add up to this, in nanoseconds.
+const LONGEST_CONTENTION: u64 = 9_000_000_000;
 
 /// A kind of problem, and its details.
 pub type Problem = (&'static str, String);
@@ -47,17 +47,23 @@ impl Reports {
             // These waits and ttls are so short that a busy machine or a slow replica is enough to end them.
             ("error", ["busy" | "lost"]) => {}
             ("error", _) if lock == RENEWED => {}
+            // The last release fails calls that today's code does not.
+            ("error", _) if lock == RELEASED => {}
             ("error", _) => failed(now().saturating_sub(LONGEST_CONTENTION), now(), rest),
             ("answered", [start]) => served(start.parse().ok()?),
             ("failed", [start, end, error]) => failed(start.parse().ok()?, end.parse().ok()?, error),
-            // No fault excuses this: anyone could have taken the lock while its lease was valid.
-            ("gone", [granted, name]) => {
-                let context = self.facts().context(granted.parse().ok()?);
-                self.complain("grant lost by Redis", format!("{name}, granted {context}"));
+            ("gone", &[start, end, name]) => {
+                self.facts().gone.push(FailedCall {
+                    start: start.parse().ok()?,
+                    end: end.parse().ok()?,
+                    details: name.into(),
+                });
             }
             ("lease", [name, ..]) => self.history.record(Interval::parse(name, worker, rest.split_once(' ')?.1)?),
-            ("released", [time, ..]) => {
-                self.facts().releases.insert(rest.split_once(' ')?.1.into(), time.parse().ok()?);
+            ("released", &[granted, released, token]) => {
+                let mut facts = self.facts();
+                facts.grants.insert(token.into(), granted.parse().ok()?);
+                facts.releases.insert(token.into(), released.parse().ok()?);
             }
             ("blocked", &[time, name, token]) => {
                 self.facts().blocks.push(Block { time: time.parse().ok()?, name: name.into(), token: token.into() });
@@ -91,6 +97,7 @@ impl Reports {
         let judged = [
             ("second holder", overlaps),
             ("fence out of order", fences),
+            ("grant lost by Redis", facts.lost_grants()),
             ("doubled tick", facts.doubled_ticks()),
             ("released lock blocks", facts.lasting_blocks()),
             ("needless failure", facts.needless_failures()),

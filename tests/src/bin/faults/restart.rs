@@ -1,10 +1,16 @@
-//! The fault that no lock survives: the only server restarts empty. Holders must be told, and fences must still grow.
+//! The only server restarts empty under a lone holder. The holder must carry on, and fences must still grow.
 
 use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::Duration;
 
-use onelock_testbed::{Server, wait_until};
+use onelock_testbed::Server;
 
 use crate::worker::spawn;
+
+const NAME: &str = "restarted";
+/// By then the grace is over, and a lock that has not been put back is free for anybody.
+const PAST_THE_GRACE: Duration = Duration::from_secs(3);
 
 /// One line for each program that got it wrong.
 pub fn check(programs: &[PathBuf]) -> Vec<String> {
@@ -12,31 +18,33 @@ pub fn check(programs: &[PathBuf]) -> Vec<String> {
     let mut last = 0;
     let mut problems = Vec::new();
     for program in programs {
-        let (fence, ending) = hold_through_restart(program, &server);
-        if fence <= last || ending != "lost" {
+        let (fence, is_back, ending) = hold_through_restart(program, &server);
+        if fence <= last || !is_back || ending != "released" {
+            let (program, lock) = (program.display(), if is_back { "was" } else { "was not" });
             problems.push(format!(
-                "empty restart: {} got fence {fence} after {last}, and said {ending:?}",
-                program.display()
+                "{program} got fence {fence} after {last}, its lock {lock} put back, and it said {ending:?}"
             ));
         }
         last = fence;
     }
     println!(
-        "Empty restarts: {} of {} holders were told, with growing fences",
+        "Empty restarts: {} of {} holders carried on, with growing fences",
         programs.len() - problems.len(),
         programs.len()
     );
     problems
 }
 
-fn hold_through_restart(program: &Path, server: &Server) -> (u64, String) {
-    let (mut process, lines) = spawn(program, &["hold", &server.url(), "restarted", "30000"]);
+/// The holder's fence, whether its lock was put back, and what it said of its release.
+fn hold_through_restart(program: &Path, server: &Server) -> (u64, bool, String) {
+    let (mut process, lines) = spawn(program, &["hold", &server.url(), NAME, "30000"]);
     let mut lines = lines.map_while(Result::ok);
     let fence = lines.find_map(|line| line.strip_prefix("held ")?.split(' ').next()?.parse().ok());
+    let value = || server.query::<Option<String>>(&["GET", NAME]);
+    let held = value();
     server.restart();
-    // A release that meets the broken connection cannot tell the loss from a first try that went through.
-    wait_until("the client to check its lease", || server.info("cmdstat_eval").is_some());
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    sleep(PAST_THE_GRACE);
+    let is_back = held.is_some() && value() == held;
     process.child().stdin = None;
-    (fence.unwrap_or(0), lines.next().unwrap_or_default())
+    (fence.unwrap_or(0), is_back, lines.next().unwrap_or_default())
 }

@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use onelock_testbed::{Config, Deployment, Kind, wait_until};
 use onelock_tests::history::{leftovers, now};
 use onelock_tests::proxy::Proxy;
+use onelock_tests::release;
 
 use crate::fault::Fault;
 use crate::judge::{Episode, Harm};
 use crate::reports::{Problem, Reports};
 use crate::schedule::Stage;
-use crate::worker::{CONTENDED, IDLE, OBSERVED, QUICK, Worker};
+use crate::worker::{CONTENDED, IDLE, OBSERVED, OLD, QUICK, Worker};
 
 /// The locks share a slot, so that each fault hits all of them.
 pub const SLOT: &str = "faults";
@@ -29,6 +30,8 @@ pub struct Run<'a> {
     pub contenders: Vec<Worker>,
     /// The workers whose every call is judged. They are never killed, so that each of their releases is known.
     observed: Vec<Worker>,
+    /// A worker of the last release on a lock of its own, where Redis is to forget.
+    old: Option<Worker>,
     /// On a single server, each contender's own way to it.
     pub proxies: Vec<Proxy>,
     pub deployment: Deployment,
@@ -81,7 +84,18 @@ impl<'a> Run<'a> {
         }
         let lanes = OBSERVED.iter().flat_map(|(lane, count)| std::iter::repeat_n(lane, *count));
         let observed = lanes.map(|lane| Worker::start(&programs[0], &url, lane, &reports)).collect();
-        Self { stage, contenders, observed, proxies, deployment, reports, random: fastrand::Rng::with_seed(stage.seed) }
+        let forgets = stage.faults.iter().any(|fault| fault.forgets());
+        let old = forgets.then(|| Worker::start(&release::program("worker-rust"), &url, &OLD, &reports));
+        Self {
+            stage,
+            contenders,
+            observed,
+            old,
+            proxies,
+            deployment,
+            reports,
+            random: fastrand::Rng::with_seed(stage.seed),
+        }
     }
 
     /// Applies a fault, mends it, and waits until the workers are served again.
@@ -97,10 +111,22 @@ impl<'a> Run<'a> {
         // A call that begins now thus ends before the next fault, which cannot excuse it.
         let busy = self.observed.iter().filter(|worker| worker.lock != IDLE);
         self.await_service(busy.map(|worker| &*worker.label).chain([QUICK]));
+        if fault.forgets() {
+            self.share_with_the_release();
+        }
         let may_have_new_replica = fault.harm() != Harm::None && self.stage.replicas > 0;
         let rest = if may_have_new_replica { NOTICING_A_REPLICA } else { Duration::from_secs(1) };
         thread::sleep(rest.saturating_sub(settled.elapsed()));
         println!("{}: {fault:?} at {start} took {:.1?}", self.stage, started.elapsed());
+    }
+
+    /// A name that the last release uses is not protected from a loss, so it joins the quick lane only between faults.
+    fn share_with_the_release(&self) {
+        let mut guest =
+            Worker::start(&release::program("worker-rust"), &self.deployment.url(), &CONTENDED[0], &self.reports);
+        self.await_service([&*guest.label]);
+        guest.ask_to_stop();
+        guest.join();
     }
 
     /// A lock that is stranded, or a client that is stuck, fails here.
@@ -113,22 +139,25 @@ impl<'a> Run<'a> {
 
     fn await_everyone(&self) {
         let quick = self.contenders.iter().filter(|worker| worker.lock == QUICK);
-        let workers = quick.chain(&self.observed).map(|worker| &*worker.label);
+        let workers = quick.chain(&self.observed).chain(&self.old).map(|worker| &*worker.label);
         self.await_service(workers.chain(CONTENDED.iter().map(|lane| lane.lock)));
     }
 
     fn finish(&mut self) {
         self.await_everyone();
-        let mut workers: Vec<Worker> = self.contenders.drain(..).chain(self.observed.drain(..)).collect();
+        let mut workers: Vec<Worker> =
+            self.contenders.drain(..).chain(self.observed.drain(..)).chain(self.old.take()).collect();
         workers.iter_mut().for_each(Worker::ask_to_stop);
         workers.into_iter().for_each(Worker::join);
         self.stranded().into_iter().for_each(|key| self.reports.complain("left in Redis", key));
     }
 
     /// Every lane has been granted since the last fault and every worker has released, so only a waiter that gave up
-    /// just before its exit may have left something, and that for one hand-over at most.
+    /// just before its exit may have left something, and that for one hand-over at most. Some faults strand
+    /// locks until they expire.
     fn stranded(&self) -> Vec<String> {
-        let deadline = Instant::now() + Duration::from_secs(10);
+        let stranded = Duration::from_nanos(self.reports.facts().stranded_until().saturating_sub(now()));
+        let deadline = Instant::now() + stranded.max(Duration::from_secs(10));
         loop {
             let primaries = self.deployment.primaries().into_iter();
             let found: Vec<_> =

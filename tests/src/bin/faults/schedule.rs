@@ -42,7 +42,7 @@ pub fn stages(seed: u64, faults: usize, failovers: usize) -> Vec<Stage> {
 
 /// Endless faults in shuffled rounds. Each round begins with the hardest, so that a short schedule has them too.
 fn rounds(kind: Kind, replicas: usize, mut random: fastrand::Rng) -> impl Iterator<Item = Fault> {
-    let (hardest, mut rest) = match (kind, replicas) {
+    let (mut hardest, mut rest) = match (kind, replicas) {
         (Kind::Sentinel, _) => (vec![PlannedFailover, CutThenKillPrimary], vec![IsolatePrimary, KillSentinel]),
         (Kind::Cluster, 1) => (vec![ForcedFailover, CutThenKillPrimary], vec![PlannedFailover, MoveSlot, MoveSlot]),
         (Kind::Cluster, _) => {
@@ -50,6 +50,14 @@ fn rounds(kind: Kind, replicas: usize, mut random: fastrand::Rng) -> impl Iterat
         }
         _ => (vec![LoseIdleConnections], vec![SilenceWorker, HalfOpenWorker]),
     };
+    // The two deployments of a kind share out the losses that come early.
+    let (early, others): (&[_], &[_]) = match replicas {
+        0 => (&[RestartEmpty, FlushAll, Evict, RestartFromSnapshot], &[]),
+        1 => (&[RestartFromSnapshot, Evict], &[FlushAll, RestartEmpty, PromoteStaleReplica]),
+        _ => (&[PromoteStaleReplica, FlushAll, RestartEmpty], &[RestartFromSnapshot, Evict]),
+    };
+    hardest.extend(early);
+    rest.extend(others);
     if replicas > 0 {
         rest.extend([KillPrimary, FreezePrimary, RollingRestart, LoseIdleConnections]);
         rest.extend([KillReplica, FreezeReplica, CutReplica, SlowReplica]);

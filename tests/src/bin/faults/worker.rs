@@ -13,6 +13,7 @@ use crate::reports::Reports;
 pub const QUICK: &str = "{faults}quick";
 pub const RENEWED: &str = "{faults}renewed";
 pub const IDLE: &str = "{faults}idle";
+pub const RELEASED: &str = "{faults}released";
 
 /// A lock or a prefix of locks, the workers' mode for it, and that mode's last arguments.
 pub struct Lane {
@@ -35,6 +36,9 @@ pub static OBSERVED: [(Lane, usize); 3] = [
     (Lane { lock: "{faults}job", mode: "jobs", args: &["70"] }, 2),
     (Lane { lock: IDLE, mode: "jobs", args: &["4000"] }, 1),
 ];
+
+/// The last release's own lane. It has one worker, since that release does not survive every fault.
+pub static OLD: Lane = Lane { lock: RELEASED, mode: "contend", args: &["2000", "200"] };
 
 /// A process on one lane.
 pub struct Worker {
