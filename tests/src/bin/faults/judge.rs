@@ -9,6 +9,8 @@ const LONGEST_BLOCK: u64 = 5 * SECOND;
 const TIMEOUT: u64 = 5 * SECOND;
 /// The longest ttl of any lane.
 const LONGEST_TTL: u64 = 20 * SECOND;
+/// How the tokens begin that the workers choose themselves.
+const OWN_TOKEN: &str = "own-";
 
 /// What a fault excuses while it lasts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,13 +103,11 @@ impl Facts {
 
     /// Whether a fault has undone this token's release, or made it impossible.
     fn is_stranded(&self, token: &str, first_seen: u64) -> bool {
-        match self.grants.get(token).zip(self.releases.get(token)) {
-            Some((&granted, &released)) => {
-                self.met(Harm::Rollback, released, released)
-                    || (token.starts_with("own-") && self.met(Harm::Eviction, granted, released))
-            }
-            None => self.met(Harm::Rollback, first_seen.saturating_sub(LONGEST_TTL), first_seen),
-        }
+        let (granted, released) = (self.grants.get(token).copied(), self.releases.get(token).copied());
+        // A grant that nobody got was made and undone at some time within a ttl before it was seen.
+        let (earliest, latest) = (first_seen.saturating_sub(LONGEST_TTL), released.unwrap_or(first_seen));
+        self.met(Harm::Rollback, released.unwrap_or(earliest), latest)
+            || (token.starts_with(OWN_TOKEN) && self.met(Harm::Eviction, granted.unwrap_or(earliest), latest))
     }
 
     /// The last fault that could make this call fail.
@@ -154,7 +154,7 @@ impl Facts {
         let describe = |(time, block): (u64, &Block)| {
             let event = if self.releases.contains_key(&block.token) { "release" } else { "failed acquire" };
             let context = self.context(block.time - time);
-            format!("{} was still taken {:.1} s after its {event}, {context}", block.name, seconds(time))
+            format!("{} still had {} {:.1} s after its {event}, {context}", block.name, block.token, seconds(time))
         };
         self.times_blocked().into_values().filter(|&(time, _)| time > LONGEST_BLOCK).map(describe).collect()
     }
