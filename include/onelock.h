@@ -123,8 +123,8 @@ typedef int (*onelock_work_fn)(const struct onelock_lease *lease, void *user);
  */
 typedef struct onelock_event {
     /**
-     * "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected" or
-     * "degraded". More may be added. Only languages with a garbage collector have "leaked".
+     * "acquired", "released", "lost", "renewal_failed", "release_failed", "tick_skipped", "reconnected", "degraded"
+     * or "forgot". More may be added. Only languages with a garbage collector have "leaked".
      */
     const char *kind;
     /**
@@ -218,6 +218,14 @@ typedef struct onelock_stats {
      * The longest hold.
      */
     double hold_max_ms;
+    /**
+     * Times that Redis was found to have lost its data, or to have been replaced.
+     */
+    uint64_t forgot;
+    /**
+     * Leases that were put back after that.
+     */
+    uint64_t put_back;
 } onelock_stats;
 
 /**
@@ -480,6 +488,11 @@ enum onelock_status onelock_client_options_set_tls_cert_pem(const struct onelock
  * At least this many replicas must have a grant, on top of what the deployment needs; 0 waits for none.
  */
 enum onelock_status onelock_client_options_set_replicas(const struct onelock_client_options *options, int32_t replicas);
+
+/**
+ * How long a server that has lost its data grants nothing, while locks are put back; 0 is off. Default: 2 s.
+ */
+enum onelock_status onelock_client_options_set_grace(const struct onelock_client_options *options, int64_t ms);
 
 /**
  * Calls `callback` for each of the client's events, in order, on a thread of its own. `user` may be NULL.
