@@ -4,12 +4,13 @@ use std::thread;
 use std::time::Duration;
 
 use onelock::blocking::Client;
-use onelock::{EventFilter, EventKind, LockOptions, Schedule};
-use onelock_testbed::{Server, wait_for};
+use onelock::{ClientOptions, EventFilter, EventKind, LockOptions, Schedule};
+use onelock_testbed::{Deployment, Kind, Server, wait_for};
 use onelock_tests::eventually;
-use onelock_tests::proxy::Proxy;
+use onelock_tests::proxy::{Fault, Gate, Proxy};
 
 use crate::contender::{Answer, Contender, Set, use_from_elsewhere};
+use crate::faults::OldSnapshot;
 use crate::stored::{await_witness, value, witness};
 
 /// The rival has asked well before the holder learns of the loss.
@@ -108,10 +109,96 @@ fn a_waiter_stays_behind_the_holder(server: Server) {
     });
 }
 
+/// The old snapshot has the very witness that the rival trusts.
+fn rival_comes_first_to_old_data(server: Server) {
+    let (mut holder, set) = (Contender::start(&server.url()), Set::new());
+    let (mut rival, snapshot) = (Contender::connected(&server.url(), &set), OldSnapshot::of(&server));
+    holder.win(&set);
+    holder.process.freeze();
+    snapshot.restart(&server);
+    rival.begin(&set);
+    thread::sleep(Duration::from_millis(400));
+    holder.process.thaw();
+    assert_eq!(rival.answer(), Answer::new());
+    assert_eq!(holder.ask("release"), Answer::new());
+}
+
+/// The rival's grant is void, but it is in the key when the holder first tries.
+fn waits_for_an_undo(server: Server) {
+    let (set, gate) = (Set::new().only(&["plain-0"]), Gate::new());
+    let [rivals_proxy, holders_proxy] = [(); 2].map(|()| Proxy::start(server.port()));
+    let mut rival = Contender::connected(&rivals_proxy.url(), &set);
+    let mut holder = Contender::start(&holders_proxy.url());
+    holder.win(&set);
+    holder.process.freeze();
+    server.run(&["FLUSHALL"]);
+    rivals_proxy.next("acquire", Fault::HoldReply(gate.clone()));
+    rival.begin(&set);
+    gate.wait_reached();
+    holder.process.thaw();
+    eventually("the holder has tried", || holders_proxy.count("put_back") > 2 || !holder.ask("lost").is_empty());
+    gate.deliver();
+    assert_eq!(rival.answer(), Answer::new());
+    assert_eq!(holder.ask("release"), Answer::new());
+}
+
+/// The first caller has no lease yet, so nothing probes for it while Redis forgets its grant.
+fn a_late_grant(server: Server) {
+    let (set, proxy, gate) = (Set::new().only(&["plain-0"]), Proxy::start(server.port()), Gate::new());
+    use_from_elsewhere(&server.url());
+    let first = Client::with_options(&proxy.url(), ClientOptions::new().timeout(Duration::from_secs(60))).unwrap();
+    let ask = || first.try_acquire(&set.name("plain-0"), &LockOptions::new()).unwrap();
+    ask().unwrap().release().unwrap();
+    let mut second = Contender::start(&server.url());
+    proxy.next("acquire", Fault::HoldReply(gate.clone()));
+    thread::scope(|scope| {
+        let call = scope.spawn(ask);
+        gate.wait_reached();
+        server.run(&["FLUSHALL"]);
+        second.win(&set);
+        gate.deliver();
+        assert!(call.join().unwrap().is_none());
+    });
+}
+
+fn spares_other_code(server: Server) {
+    let (mut holder, set) = (Contender::start(&server.url()), Set::new().only(&["plain-0"]));
+    use_from_elsewhere(&server.url());
+    holder.win(&set);
+    holder.process.freeze();
+    server.run(&["FLUSHALL"]);
+    server.run(&["SET", &set.name("plain-0"), "foreign", "NX", "PX", "60000"]);
+    holder.process.thaw();
+    eventually("the holder has dealt with the loss", || holder.ask("stats")["forgot"] == 1);
+    assert!(holder.ask("lost").contains_key("plain-0"));
+    assert_eq!(value(&server, &set.name("plain-0")).as_deref(), Some("foreign"));
+}
+
+/// The lease's fence is an hour ahead of the clock, as after a failover to a server whose clock is behind.
+fn fences_still_grow(server: Server) {
+    use_from_elsewhere(&server.url());
+    server.keys().iter().filter(|key| key.ends_with(":fence")).for_each(|counter| server.run(&["DEL", counter]));
+    let client = Client::new(&server.url()).unwrap();
+    let acquire = || client.acquire("a", &LockOptions::new()).unwrap();
+    let ahead = acquire().fence() + 3_600_000_000;
+    let counter = server.keys().into_iter().find(|key| key.ends_with(":fence")).unwrap();
+    server.run(&["SET", &counter, &ahead.to_string()]);
+    let lease = acquire();
+    server.run(&["FLUSHALL"]);
+    eventually("it is put back", || client.stats().put_back == 1);
+    lease.release().unwrap();
+    assert!(acquire().fence() > lease.fence() && lease.fence() > ahead);
+}
+
 with_and_without_a_ledger! {
     a_new_rival_that_comes_first_waits_for_the_holder: |server| rival_comes_first(server, Contender::start);
     a_connected_rival_that_comes_first_waits_for_the_holder:
         |server| rival_comes_first(server, |url| Contender::connected(url, &Set::new()));
+    a_connected_rival_does_not_trust_its_witness_on_a_new_connection: rival_comes_first_to_old_data;
+    a_holder_waits_for_a_void_grant_to_be_undone: waits_for_an_undo;
+    a_grant_that_is_read_after_the_grace_is_void: a_late_grant;
+    a_lock_that_other_code_has_taken_is_not_replaced: spares_other_code;
+    later_fences_are_above_one_that_was_put_back: fences_still_grow;
     an_event_and_the_counters_say_what_was_put_back: reports;
     a_lease_is_put_back_with_its_token_deadline_and_min_hold: keeps_its_terms;
     a_holder_that_misses_the_grace_loses_its_lease: too_late;
@@ -132,4 +219,17 @@ fn a_holder_whose_connections_go_silent_is_in_time_over_new_ones() {
     assert_ne!(Some(await_witness(&server)), before);
     assert_eq!(rival.answer(), Answer::new());
     assert_eq!(holder.ask("release"), Answer::new());
+}
+
+/// No replica's silence gives the old primary away, and it still has the witness that the rival trusts.
+#[test]
+fn a_rival_that_waits_for_no_replica_is_granted_nothing_by_a_replaced_primary() {
+    let deployment = Deployment::start(Kind::Sentinel);
+    let connect = |()| Client::with_options(&deployment.url(), ClientOptions::new().replicas(0)).unwrap();
+    let [rival, holder] = [(); 2].map(connect);
+    let ask = |client: &Client| wait_for("an answer", || client.try_acquire("a", &LockOptions::new()).ok());
+    ask(&rival).unwrap().release().unwrap();
+    deployment.await_named(deployment.fail_over(deployment.primary()));
+    let _held = wait_for("a grant", || ask(&holder));
+    assert!(ask(&rival).is_none());
 }
