@@ -118,7 +118,7 @@ MUTANTS = [
         "engine revoking::a_delayed_removal",
         [
             Edit(REVOKE, "  mark(gone, '', marker_ms)\n", ""),
-            Edit("engine/by_name.rs", "self.cleanups.mark(self.keys, self.uuid);", ""),
+            Edit("engine/by_name.rs", "self.cleanups.mark(self.keys, ops::mark(self.keys, self.uuid));", ""),
         ],
         checked=False,
     ),
@@ -162,6 +162,181 @@ MUTANTS = [
         "failover releases::a_release_reaches",
         [Edit("engine/cleanup/confirm.rs", "self.store.epoch() != epoch", "false")],
         checked=False,
+    ),
+]
+
+WITNESSED, LOOK, WATCH = "store/witnessed.rs", "store/witnesses/look.rs", "engine/lease/watch.rs"
+COUNTED, TICK = "engine/take/counted.rs", "engine/take/tick.rs"
+PUT_BACK, RESTORE, ENTER = (f"protocol/lua/{name}.lua" for name in ["put_back", "restore", "enter"])
+MAY_NOT_REPLACE = "not is_onelocks or last_fence >= fence + 0"
+
+
+def forgetting(change: str, test: str, *edits: Edit) -> Mutant:
+    """A rule for a Redis that forgets."""
+    return Mutant(change, f"forgetting {test}", list(edits), checked=False)
+
+
+MUTANTS += [
+    forgetting(
+        "a missing witness starts no grace",
+        "putting_back::a_new_rival_that_comes_first",
+        Edit(LOOK, "else { config.grace }", "else { Duration::ZERO }"),
+    ),
+    forgetting(
+        "a witness is trusted during its grace",
+        "putting_back::a_new_rival_that_comes_first",
+        Edit(LOOK, "is_trusted: left == 0", "is_trusted: true"),
+    ),
+    forgetting(
+        "a witness stands though it names another server",
+        "losses::leases_and_ticks_outlast_an_old_snapshot::single",
+        Edit("store/witnesses/rules.rs", "witness.server == facts.server && witness.has_ledger", "witness.has_ledger"),
+    ),
+    forgetting(
+        "the witness is not checked on a new connection",
+        "putting_back::a_connected_rival_does_not_trust",
+        Edit(WITNESSED, ".map(|&(_, looked)| looked)", ".map(|_| Moment::NEVER)"),
+        Edit("store/witnesses/mod.rs", "|site| site.state.lock().looked = Moment::default()", "|_| ()"),
+    ),
+    forgetting(
+        "a reply counts whatever the witness behind it shows",
+        "putting_back::a_connected_rival_that_comes_first",
+        Edit(WITNESSED, ".and_then(|entry| seen.judge(entry))", ".map(|_| Entry::NoLedger(seen.witness.stamp))"),
+    ),
+    forgetting(
+        "a grant that the witness makes void is not undone",
+        "putting_back::a_holder_waits_for_a_void_grant",
+        Edit("engine/take/attempt.rs", "self.undo().run().await;", ""),
+    ),
+    forgetting(
+        "the witness is not confirmed for a grant that is read late",
+        "putting_back::a_grant_that_is_read_after_the_grace",
+        Edit(COUNTED, "if is_late &&", "if false && is_late &&"),
+    ),
+    forgetting(
+        "a holder does not probe the witness",
+        "during_a_grace::is_held_waits",
+        Edit(WATCH, "leases.count() > 0 || ", ""),
+    ),
+    forgetting(
+        "a client does not probe the witness after a tick",
+        "ticks::the_client_that_ran_a_tick",
+        Edit(WATCH, " || leases.runs.are_recent(Moment::now())", ""),
+    ),
+    forgetting(
+        "a probe of the witness keeps a silent connection",
+        "putting_back::a_holder_whose_connections_go_silent",
+        Edit(LOOK, "let silence = if is_probe {", "let silence = if false && is_probe {"),
+    ),
+    forgetting(
+        "a probe of the witness does not confirm which server is primary",
+        "losses::leases_and_ticks_outlast_a_planned_failover",
+        Edit(LOOK, "confirms_primary: true", "confirms_primary: false"),
+    ),
+    forgetting(
+        "a grant needs no recent word from the Sentinels",
+        "putting_back::a_rival_that_waits_for_no_replica",
+        Edit("net/topology/node.rs", "(now - at < aging * STALE).then_some(census.needed)", "Some(census.needed)"),
+    ),
+    forgetting(
+        "a lock is put back after the grace",
+        "putting_back::a_holder_that_misses_the_grace",
+        Edit(PUT_BACK, "elseif now >= grace_ends + 0 then", "elseif false then"),
+    ),
+    forgetting(
+        "a lock is put back over a later holder's",
+        "putting_back::a_revoked_holder_does_not_replace",
+        Edit(PUT_BACK, MAY_NOT_REPLACE, "not is_onelocks"),
+    ),
+    forgetting(
+        "a lock is put back over that of other code",
+        "putting_back::a_lock_that_other_code_has_taken",
+        Edit(PUT_BACK, MAY_NOT_REPLACE, "last_fence >= fence + 0"),
+    ),
+    forgetting(
+        "a lock is not put back over an earlier holder's",
+        "losses::leases_and_ticks_outlast_an_old_snapshot::single",
+        Edit(PUT_BACK, MAY_NOT_REPLACE, "true"),
+    ),
+    forgetting(
+        "a lock is put back and the fence counter stays below it",
+        "putting_back::later_fences",
+        Edit(PUT_BACK, "math.max(now, last_fence) < fence + 0", "false"),
+    ),
+    forgetting(
+        "a lock is not put back once a void grant has been in its way",
+        "putting_back::a_holder_waits_for_a_void_grant",
+        Edit("engine/lease/put_back.rs", "Moment::now() + seen.witness.grace / 4 >= seen.grace_ends", "true"),
+    ),
+    forgetting(
+        "a lock is put back after its release",
+        "during_a_grace::a_put_back_that_arrives_after_the_release",
+        Edit(PUT_BACK, "redis.call('GET', gone) == 'ended'", "false"),
+    ),
+    forgetting(
+        "a tick is not restored",
+        "ticks::the_client_that_ran_a_tick",
+        Edit(RESTORE, "  write('')\n", ""),
+    ),
+    forgetting(
+        "a tick is not restored by a client that skipped it",
+        "ticks::a_client_that_skipped_a_tick",
+        Edit(TICK, "taker.leases.remember_run(known_run(run))", "drop(run)"),
+    ),
+    forgetting(
+        "a tick is not restored beneath a claim that may be undone",
+        "ticks::a_claim_that_is_undone",
+        Edit(RESTORE, "  write('before-')\n", ""),
+    ),
+    forgetting(
+        "a grant needs no entry in the ledger",
+        "ledger::an_evicted_lock_is_refused",
+        Edit(ENTER, " or (found[2] and found[2] + 0 > now)", ""),
+    ),
+    forgetting(
+        "a waiter starts on a notice with no entry in the ledger",
+        "ledger::a_waiter_that_is_handed_an_evicted_lock",
+        Edit("engine/take/queue.rs", "!backing.has_ledger() && ", ""),
+    ),
+    forgetting(
+        "a tick that the ledger shows is claimed again",
+        "ledger::a_tick_whose_record_is_evicted",
+        Edit(ENTER, "if how ~= 'tick' then", "if true then"),
+    ),
+    forgetting(
+        "a renewal leaves the entry in the ledger as it is",
+        "ledger::a_renewal_extends_the_entry",
+        Edit("engine/lease/renew.rs", ".filter(|_| !renewal.ttl.is_zero())", ".filter(|_| false)"),
+    ),
+    forgetting(
+        "a release leaves its entry in the ledger",
+        "ledger::nothing_but_its_witness",
+        Edit("engine/cleanup/mod.rs", "Whose::Of(who.id.uuid)", "Whose::Nobodys"),
+    ),
+    forgetting(
+        "a missing ledger starts no grace",
+        "ledger::a_missing_ledger",
+        Edit(ENTER, "if not found[1] then", "if false then"),
+    ),
+    forgetting(
+        "a test's flush does not end its leases",
+        "first_use::a_tests_flush_ends_its_leases",
+        Edit("engine/lease/put_back.rs", "Some(Err(LossReason::Gone))\n", "Some(Ok(()))\n"),
+    ),
+    forgetting(
+        "a test's flush does not forget its ticks",
+        "first_use::two_hundred_flushes",
+        Edit(TICK, " && !backing.is_own_reset", ""),
+    ),
+    forgetting(
+        "a probe takes a lone holder's loss for a test's flush, and starts afresh",
+        "first_use::a_process_that_comes_first",
+        Edit(LOOK, "(Cause::OwnFlush(_), Asker::Call) =>", "(Cause::OwnFlush(_), _) =>"),
+    ),
+    forgetting(
+        "a loss is taken for a test's flush though another process has used the server",
+        "first_use::a_flush_is_not_taken_for_a_tests",
+        Edit(LOOK, "if is_new && witness.starter", "if false && is_new && witness.starter"),
     ),
 ]
 
