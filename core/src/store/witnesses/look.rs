@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     Asker, Change, Seen, Site, process,
-    rules::{self, Cause},
+    rules::{self, Cause, Trusted},
 };
 use crate::{
     base::clock::Moment,
@@ -84,7 +84,11 @@ impl Store {
         let replaced = || Failure::passing(format_args!("Redis at {} is no longer the primary", site.address));
         let keys = WitnessKeys::new(&config.prefix, serves).ok_or_else(replaced)?;
         let is_probe = site.state.lock().asker == Asker::Probe;
+        let own_stamp = |last: &Option<Trusted>| {
+            last.as_ref().filter(|last| last.is_for_this_prefix).map(|last| last.witness.stamp)
+        };
         for _ in 0..MOST_STARTS {
+            let before = process::last(config, &site.address);
             let Answer { reply: look, sent, .. } = self.ask(site, &witness::look(&keys), is_probe).await?;
             if let Some(witness) = rules::standing(&look) {
                 let is_new = site.state.lock().last_stamp != Some(witness.stamp);
@@ -94,8 +98,12 @@ impl Store {
                 self.adopt(site, keys, &look, witness, sent);
                 return Ok(());
             }
-            let had_one = site.state.lock().last_stamp.is_some();
-            let cause = match rules::cause(&look, process::last(config, &site.address).as_ref(), had_one, &me) {
+            let (last, had_one) = (process::last(config, &site.address), site.state.lock().last_stamp.is_some());
+            // Another client of this process has trusted a new witness meanwhile, so the look may be older than that.
+            if own_stamp(&last) != own_stamp(&before) {
+                continue;
+            }
+            let cause = match rules::cause(&look, last.as_ref(), had_one, &me) {
                 Cause::OwnFlush(stamp) if !self.was_unshared(site, &keys, stamp).await? => Cause::Loss,
                 cause => cause,
             };
