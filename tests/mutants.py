@@ -304,6 +304,11 @@ MUTANTS += [
         Edit(ENTER, "if how ~= 'tick' then", "if true then"),
     ),
     forgetting(
+        "a repeated claim passes the ledger by a tick that was restored beneath it",
+        "ledger::a_repeated_claim",
+        Edit(CLAIM, "last_tick, -1}", "last_tick, tonumber(redis.call('HGET', record, 'before-tick')) or -1}"),
+    ),
+    forgetting(
         "a renewal leaves the entry in the ledger as it is",
         "ledger::a_renewal_extends_the_entry",
         Edit("engine/lease/renew.rs", ".filter(|_| !renewal.ttl.is_zero())", ".filter(|_| false)"),

@@ -76,7 +76,7 @@ fn fields(bytes: &[u8]) -> Option<(u64, i64, &[u8])> {
 /// The reply to the claim of a tick.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Claimed {
-    /// `before` is the epoch millisecond of the tick that the record had until now.
+    /// `before` is the epoch millisecond of the tick that the record had until now. A repeat has none.
     Granted { fence: u64, tick: SystemTime, before: Option<u64> },
     /// Somebody has claimed this tick, in this run if that is known.
     Already(Option<RunRecord>),

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use onelock::blocking::{Cancel, Client};
 use onelock::{ErrorKind, LockOptions, Schedule};
 use onelock_testbed::Server;
+use onelock_tests::proxy::{Fault, Gate, Proxy};
 use onelock_tests::{PATIENCE, eventually};
 
 use crate::contender::{Answer, Contender, Set};
@@ -68,6 +69,24 @@ fn a_tick_whose_record_is_evicted_is_skipped_after_its_runner_has_gone() {
         server.run(&["DEL", &record(&server, &set.name(label)).unwrap()]);
     }
     assert_eq!(Contender::start(&server.url()).take(&set), Answer::new());
+}
+
+/// The first claim goes through on an empty record and its reply is lost. The tick is restored before the repeat.
+#[test]
+fn a_repeated_claim_is_judged_by_the_tick_that_was_restored_beneath_it() {
+    let (server, set) = (server_with_a_ledger(), Set::new().only(&["every-0"]));
+    let (proxy, gate, name) = (Proxy::start(server.port()), Gate::new(), set.name("every-0"));
+    Contender::start(&server.url()).win(&set);
+    let record = record(&server, &name).unwrap();
+    let tick: String = server.query(&["HGET", &record, "tick"]);
+    server.run(&["DEL", &record]);
+    let mut rival = Contender::connected(&proxy.url(), &set);
+    proxy.next("claim", Fault::HoldReply(gate.clone()));
+    rival.begin(&set);
+    gate.wait_reached();
+    server.run(&["HSET", &record, "before-tick", &tick]);
+    proxy.cut();
+    assert_eq!(rival.answer(), Answer::new());
 }
 
 #[test]

@@ -33,7 +33,8 @@ if last_by == id then
   end
   local fence = next_fence(counter, now)
   grant(lock, id, math.max(ttl_ms, redis.call('PTTL', lock)), token, owner, min_hold_ms, hold)
-  return {'granted', fence, last_tick, tonumber(redis.call('HGET', record, 'before-tick')) or -1}
+  -- The tick before may have been restored since, so it does not show what this claim was judged by.
+  return {'granted', fence, last_tick, -1}
 end
 
 local tick = kind == 'tick' and given or now_ms
