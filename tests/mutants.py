@@ -168,7 +168,7 @@ MUTANTS = [
 WITNESSED, LOOK, WATCH = "store/witnessed.rs", "store/witnesses/look.rs", "engine/lease/watch.rs"
 COUNTED, TICK = "engine/take/counted.rs", "engine/take/tick.rs"
 PUT_BACK, RESTORE, ENTER = (f"protocol/lua/{name}.lua" for name in ["put_back", "restore", "enter"])
-MAY_NOT_REPLACE = "not is_onelocks or last_fence >= fence + 0"
+MAY_NOT_REPLACE = "not is_onelocks or (last_fence >= fence + 0 and insists ~= '1')"
 
 
 def forgetting(change: str, test: str, *edits: Edit) -> Mutant:
@@ -241,12 +241,12 @@ MUTANTS += [
     forgetting(
         "a lock is put back after the grace",
         "putting_back::a_holder_that_misses_the_grace",
-        Edit(PUT_BACK, "elseif now >= grace_ends + 0 then", "elseif false then"),
+        Edit(PUT_BACK, "now >= grace_ends + 0 or ", ""),
     ),
     forgetting(
         "a lock is put back over a later holder's",
         "putting_back::a_revoked_holder_does_not_replace",
-        Edit(PUT_BACK, MAY_NOT_REPLACE, "not is_onelocks"),
+        Edit(PUT_BACK, " or (tonumber(redis.call('GET', below)) or 0) > fence + 0", ""),
     ),
     forgetting(
         "a lock is put back over that of other code",

@@ -98,7 +98,7 @@ pub fn leftovers(server: &mut impl ConnectionLike, prefix: &str) -> RedisResult<
                 );
             }
             -1 => found.push(format!("{name:?} has no expiry")),
-            _ if matches!(role, Some("fence" | "gone" | "tick" | "witness" | "back")) => {}
+            _ if matches!(role, Some("fence" | "gone" | "tick" | "witness")) => {}
             left => found.push(format!("{name:?} is left behind for {left} ms")),
         }
     }

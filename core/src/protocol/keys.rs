@@ -56,9 +56,9 @@ impl Keys {
         Helper(self, "hold:", self.name())
     }
 
-    /// The fence of the lease that was put back a moment ago.
-    pub(super) fn back(&self) -> Helper<'_> {
-        Helper(self, "back:", self.name())
+    /// A fence. Every lease of this lock with a lower one has ended.
+    pub(super) fn below(&self) -> Helper<'_> {
+        Helper(self, "gone:below:", self.name())
     }
 
     pub(super) fn tick(&self) -> Helper<'_> {

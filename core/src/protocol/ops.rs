@@ -106,24 +106,21 @@ pub(crate) struct PutBack {
     pub min_hold: Duration,
     /// By Redis's clock, in microseconds.
     pub grace_ends: u64,
-    /// The expiry of its first grant, if the server's data is a part of the history in which it was granted.
-    pub first_ttl: Option<Duration>,
+    /// Whether to replace a holder that may be a later one, since that has had time to put the lock back itself.
+    pub insists: bool,
 }
 
 /// Makes a lease's lock last, and during a grace takes it again.
-pub(crate) fn put_back(
-    who: &Acquisition,
-    PutBack { fence, ttl, min_hold, grace_ends, first_ttl }: PutBack,
-) -> Op<Kept> {
+pub(crate) fn put_back(who: &Acquisition, PutBack { fence, ttl, min_hold, grace_ends, insists }: PutBack) -> Op<Kept> {
     let (keys, mut request) = (&who.keys, scripts::PUT_BACK.call(6));
     request.command.arg(&**keys.lock()).arg(keys.fence()).arg(keys.gone(who.id.uuid_text()));
-    request.command.arg(keys.owner()).arg(keys.hold()).arg(keys.back());
+    request.command.arg(keys.owner()).arg(keys.hold()).arg(keys.below());
     request
         .command
         .arg(who.id.as_str())
         .arg(millis(ttl.max(min_hold)))
         .arg(who.own_token.as_deref().unwrap_or_default());
-    request.command.arg(millis(min_hold)).arg(fence).arg(grace_ends).arg(first_ttl.map_or(0, millis));
+    request.command.arg(millis(min_hold)).arg(fence).arg(grace_ends).arg(insists);
     Op::new(who.keys.slot, request, Kept::read)
 }
 
@@ -187,10 +184,8 @@ pub(crate) enum Removal<'a> {
 /// Takes a lock from its holder, or from `only` that one, and says who that was. The marker of `uuid` answers repeats
 /// for as long as it is `kept`.
 pub(crate) fn remove(keys: &Keys, how: Removal, only: Option<&Met>, uuid: &str, kept: Duration) -> Op<Option<Met>> {
-    let mut request = match how {
-        Removal::ByToken(_) => call(&scripts::RELEASE_BY_TOKEN, keys, uuid, UpTo::Record),
-        Removal::Revoke { .. } => call(&scripts::REVOKE, keys, uuid, UpTo::Hold),
-    };
+    let script = if let Removal::ByToken(_) = how { &scripts::RELEASE_BY_TOKEN } else { &scripts::REVOKE };
+    let mut request = call(script, keys, uuid, UpTo::Below);
     request.command.arg(millis(kept)).arg(only.map_or(&[][..], |holder| &holder.0));
     match how {
         Removal::ByToken(token) => request.command.arg(token),
@@ -212,20 +207,21 @@ pub(crate) fn length(keys: &Keys) -> Op<usize> {
 }
 
 /// The last of a lock's keys that a script is given. They always come in the order lock, queue, fence, marker, owner,
-/// hold, record.
+/// hold, record, below.
 #[derive(Clone, Copy)]
 enum UpTo {
     Fence = 3,
     Marker = 4,
     Hold = 6,
     Record = 7,
+    Below = 8,
 }
 
 /// `uuid` names the marker.
 fn call(script: &'static Script, keys: &Keys, uuid: &str, last: UpTo) -> Request {
     let mut request = script.call(last as usize);
     request.command.arg(&**keys.lock());
-    let helpers = [keys.queue(), keys.fence(), keys.gone(uuid), keys.owner(), keys.hold(), keys.tick()];
+    let helpers = [keys.queue(), keys.fence(), keys.gone(uuid), keys.owner(), keys.hold(), keys.tick(), keys.below()];
     for helper in helpers.into_iter().take(last as usize - 1) {
         request.command.arg(helper);
     }

@@ -13,7 +13,7 @@ use crate::{
 /// How long a witness lasts once no client uses it.
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
 
-/// Stored as "<stamp> <grace ms> <server> <starter> <1 after a test's flush, else 0> <follows>".
+/// Stored as "<stamp> <grace ms> <server> <starter> <1 after a test's flush, else 0>".
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Witness {
     /// The microsecond at which it was written, by Redis's clock. It tells one witness from another.
@@ -25,14 +25,12 @@ pub(crate) struct Witness {
     pub starter: String,
     /// Whether that process took the loss for its own test's flush.
     pub is_reset: bool,
-    /// The stamp of the witness that it replaced, or 0 if that had gone.
-    pub follows: u64,
     pub has_ledger: bool,
 }
 
 impl Witness {
     fn parse(text: &str, has_ledger: bool) -> Option<Self> {
-        let [stamp, grace, server, starter, is_reset, follows, ..] = text.split(' ').collect::<Vec<_>>()[..] else {
+        let [stamp, grace, server, starter, is_reset, ..] = text.split(' ').collect::<Vec<_>>()[..] else {
             return None;
         };
         let (stamp, grace) = (stamp.parse().ok()?, Duration::from_millis(grace.parse().ok()?));
@@ -42,7 +40,6 @@ impl Witness {
             server: server.into(),
             starter: starter.into(),
             is_reset: is_reset == "1",
-            follows: follows.parse().ok()?,
             has_ledger,
         })
     }
@@ -110,8 +107,7 @@ pub(crate) fn look(keys: &WitnessKeys) -> Op<Look> {
 
 /// Replaces what `look` found with `new`, whose stamp Redis chooses. Gives that, or 0 if another client came first.
 pub(crate) fn start(keys: &WitnessKeys, look: &Look, new: &Witness) -> Op<u64> {
-    let rest =
-        format!("{} {} {} {} {}", millis(new.grace), new.server, new.starter, u8::from(new.is_reset), new.follows);
+    let rest = format!("{} {} {} {}", millis(new.grace), new.server, new.starter, u8::from(new.is_reset));
     let mut request = call(&scripts::START, keys);
     request.command.arg(&look.text).arg(rest).arg(new.has_ledger).arg(millis(KEPT));
     Op::new(keys.slot, request, |reply| Ok(from_redis_value(reply)?))

@@ -1,4 +1,5 @@
-use std::hash::{BuildHasher, RandomState};
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::ops::Range;
 
@@ -21,7 +22,7 @@ impl Port {
     /// Reserves a port on which nothing listens.
     pub fn reserve() -> Self {
         crate::wait_for("a free port", || {
-            let number = RANGE.start + (RandomState::new().hash_one(()) % RANGE.len() as u64) as u16;
+            let number = RANGE.start + (next_turn() % RANGE.len() as u64) as u16;
             Some(Self { number, _reservations: [claim(number)?, claim(number + BUS_OFFSET)?] })
         })
     }
@@ -30,6 +31,16 @@ impl Port {
     pub fn number(&self) -> u16 {
         self.number
     }
+}
+
+/// Counts across all of this user's processes, by the length of a file. So a port rests for long before it is used again,
+/// and a client that outlives its test does not put its locks back on the server of another.
+fn next_turn() -> u64 {
+    // SAFETY: getuid takes nothing and cannot fail.
+    let path = std::env::temp_dir().join(format!("onelock-testbed-ports-{}", unsafe { libc::getuid() }));
+    let mut file =
+        File::options().create(true).append(true).open(path).expect("the temporary folder should be writable");
+    file.write_all(b".").and_then(|()| file.stream_position()).expect("the temporary folder should have room")
 }
 
 fn claim(number: u16) -> Option<UdpSocket> {

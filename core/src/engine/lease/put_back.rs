@@ -82,12 +82,10 @@ impl State {
             (status.validity.expiry_for_the_rest(now), now)
         };
         let min_hold = (self.granted + who.terms.min_hold) - now;
-        // Where Redis evicts, a missing lock shows nothing.
-        let is_older_state = seen.witness.follows == self.backed_by() && !seen.witness.has_ledger;
-        let first_ttl = is_older_state.then_some(self.first_ttl);
+        let insists = now + seen.witness.grace / 2 >= seen.grace_ends;
         let op = ops::put_back(
             who,
-            PutBack { fence: self.fence, ttl, min_hold, grace_ends: seen.witness.grace_ends(), first_ttl },
+            PutBack { fence: self.fence, ttl, min_hold, grace_ends: seen.witness.grace_ends(), insists },
         );
         let entering = Entering { name: who.name(), holder: who.id.uuid, ttl, how: How::Lock };
         let witnessed =

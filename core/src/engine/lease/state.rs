@@ -37,7 +37,6 @@ pub(super) struct State {
     /// How long the record of that tick is kept.
     pub record_kept: Duration,
     pub granted: Moment,
-    pub first_ttl: Duration,
     /// The stamp of the witness under which it was granted.
     pub first_stamp: u64,
     /// The stamp of the witness under which Redis last had this lock.
@@ -97,7 +96,6 @@ impl Leases {
             Mutex::new(Status { validity, end, timer, renewing, accepted: tick.is_none(), handed_back, ended });
         let (name_hash, leases) = (self.hash_of(&who.keys), Arc::downgrade(self));
         let state = Arc::new(State {
-            first_ttl: validity.first_ttl(&who.terms),
             who,
             name_hash,
             fence,

@@ -52,11 +52,6 @@ impl Validity {
         }
     }
 
-    /// The expiry that Redis gave a lease which has only just been granted.
-    pub(super) fn first_ttl(&self, terms: &Terms) -> Duration {
-        if self.handed_over { terms.hand_over() } else { terms.ttl }
-    }
-
     pub(super) fn renews(&self, terms: &Terms) -> bool {
         terms.renew && !self.capped
     }

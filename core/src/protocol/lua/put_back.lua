@@ -2,9 +2,9 @@
 -- Makes the lock of a lease last at least `ttl_ms` more, on a server that may have lost it. Until `grace_ends`, when
 -- nobody else can have been granted it, it also takes the lock again. Times are in microseconds.
 -- Returns 1 if the lock is ours, 2 if it holds a grant that may be about to be undone, -1 if it was revoked, else 0.
--- `first_ttl_ms` is the expiry of its grant if the data here is an older state of the data that had that grant, else 0.
-local lock, counter, gone, owner, hold, back = unpack(KEYS)
-local id, ttl_ms, token, min_hold_ms, fence, grace_ends, first_ttl_ms = unpack(ARGV)
+-- With `insists` = 1 a later holder has had time to put the lock back first.
+local lock, counter, gone, owner, hold, below = unpack(KEYS)
+local id, ttl_ms, token, min_hold_ms, fence, grace_ends, insists = unpack(ARGV)
 
 --#include fence
 --#include grant
@@ -22,29 +22,23 @@ end
 local now, last_fence = clock() + 0, tonumber(redis.call('GET', counter)) or 0
 if value and owns(value, id, token, owner) then
   ttl_ms = math.max(ttl_ms, redis.call('PTTL', lock))
-elseif now >= grace_ends + 0 then
+elseif now >= grace_ends + 0 or (tonumber(redis.call('GET', below)) or 0) > fence + 0 then
+  -- It is too late, or the lock was taken from us before the loss, or a later holder has put it back.
   return value == 'onelock:revoked' and -1 or 0
-elseif not value then
-  -- If this server has seen the grant, and that cannot have expired, the lock was released by token or deleted.
-  if last_fence >= fence + 0 and now < fence + first_ttl_ms * 990 then
-    return 0
-  end
-elseif (tonumber(redis.call('GET', back)) or 0) > fence + 0 then
-  -- A later holder has put the lock back, so ours had ended before the loss.
-  return 0
-else
-  -- A server that has granted no fence as high as ours has data from before our grant. Whoever onelock gave the lock
-  -- to then has let go of it since. Other code takes no fence, so nothing shows how old its lock is.
+elseif value then
+  -- A server that has granted no fence as high as ours has data from before our grant, and whoever onelock gave the lock
+  -- to then has let go of it since. A higher fence may be another name's, so that only makes us wait.
+  -- Other code takes no fence, so nothing shows how old its lock is.
   local holder = holder_of(lock, value, owner)
   local is_onelocks = holder == 'onelock:revoked' or holder == 'onelock:min-hold' or string.find(holder, '^[%x-]+:.*:%d+$')
-  if not is_onelocks or last_fence >= fence + 0 then
+  if not is_onelocks or (last_fence >= fence + 0 and insists ~= '1') then
     return value == 'onelock:revoked' and -1 or 2
   end
 end
 -- After a delete, a script may write even when Redis is out of memory.
 redis.call('DEL', owner, hold)
 grant(lock, id, ttl_ms, token, owner, min_hold_ms, hold)
-redis.call('SET', back, fence, 'PX', math.max(math.ceil((grace_ends - now) / 1000), 1))
+redis.call('SET', below, fence, 'PX', math.max(math.ceil((grace_ends - now) / 1000), 1))
 -- The clock keeps later fences above ours, unless this server's is behind.
 if math.max(now, last_fence) < fence + 0 then
   redis.call('SET', counter, fence, 'PX', '86400000')

@@ -2,7 +2,7 @@
 -- Ends the acquisition that stored `token`, and hands the lock to the next waiter.
 -- Returns that holder's id or value, or '' if there was none. With that as `only`, it spares any other holder.
 -- The marker keeps the answer, so that a repeat cannot release a later holder of the same token.
-local lock, queue, counter, gone, owner, hold, record = unpack(KEYS)
+local lock, queue, counter, gone, owner, hold, record, below = unpack(KEYS)
 local marker_ms, only, token = ARGV[1], ARGV[2], ARGV[3]
 
 local answer = redis.call('GET', gone)
@@ -16,6 +16,7 @@ end
 --#include queue
 --#include let_go
 --#include marker
+--#include taken
 --#include record
 
 local value = redis.pcall('GET', lock)
@@ -29,6 +30,7 @@ if not answer or (only ~= '' and only ~= answer) then
   mark(gone, '', marker_ms)
   return ''
 end
+note_taken(lock, counter, below)
 local free = let_go(lock, queue, counter, owner, hold, value, false)
 mark(gone, answer, marker_ms)
 close_run(record, holder, 'succeeded')

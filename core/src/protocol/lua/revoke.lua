@@ -3,7 +3,7 @@
 -- is 1. A lock with no expiry gets `ttl_ms`.
 -- Returns the holder's id or value, or '' if there was none. With that as `only`, it spares any other holder.
 -- The marker keeps the answer, so that a repeat cannot revoke the next holder.
-local lock, queue, counter, gone, owner, hold = unpack(KEYS)
+local lock, queue, counter, gone, owner, hold, _, below = unpack(KEYS)
 local marker_ms, only, at_once, ttl_ms = ARGV[1], ARGV[2], ARGV[3] == '1', ARGV[4]
 
 local answer = redis.call('GET', gone)
@@ -15,6 +15,7 @@ end
 --#include holder
 --#include serve
 --#include marker
+--#include taken
 
 local value = redis.call('GET', lock)
 answer = value and string.sub(value == '' and '-' or holder_of(lock, value, owner), 1, 400)
@@ -23,6 +24,7 @@ if not answer or (only ~= '' and only ~= answer) then
   return ''
 end
 mark(gone, answer, marker_ms)
+note_taken(lock, counter, below)
 redis.call('DEL', owner, hold)
 if at_once then
   redis.call('DEL', lock)

@@ -114,7 +114,6 @@ impl Store {
                 server: look.facts.as_ref().map_or("-", |facts| &facts.server).into(),
                 starter: me.clone(),
                 is_reset,
-                follows: look.witness.as_ref().map_or(0, |old| old.stamp),
                 has_ledger: look.facts.as_ref().is_none_or(|facts| facts.may_evict),
             };
             let stamp = self.ask(site, &witness::start(&keys, &look, &new), is_probe).await?.reply;
