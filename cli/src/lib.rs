@@ -48,10 +48,10 @@ impl From<io::Error> for Failure {
 /// It takes over the process's signals and children, so the caller should exit next.
 pub fn main(args: Vec<OsString>) -> i32 {
     os::restore_interrupt();
-    let result = match Cli::try_parse_from(args) {
+    let result = match Cli::try_parse_from(&args) {
         Ok(cli) => dispatch(cli),
         Err(usage) => {
-            let _ = usage.print();
+            let _ = print_usage(&usage, &args);
             Ok(usage.exit_code())
         }
     };
@@ -60,6 +60,17 @@ pub fn main(args: Vec<OsString>) -> i32 {
         text::complain(&message);
         status
     })
+}
+
+/// The parser quotes an argument that is out of place, and a URL may have a password in it.
+fn print_usage(usage: &clap::Error, args: &[OsString]) -> io::Result<()> {
+    let urls: Vec<_> =
+        args.iter().filter_map(|arg| Some(arg.to_string_lossy().split_once("://")?.1.to_owned())).collect();
+    if urls.is_empty() || !usage.use_stderr() {
+        return usage.print();
+    }
+    let message = urls.iter().fold(usage.to_string(), |message, url| message.replace(&format!("://{url}"), "://..."));
+    io::stderr().write_all(message.as_bytes())
 }
 
 fn dispatch(cli: Cli) -> Result<i32, Failure> {

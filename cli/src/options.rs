@@ -117,9 +117,9 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     if text.split(|letter: char| !letter.is_alphabetic()).any(|unit| unit == "M") {
         return Err("M could be minutes or months; write m for minutes, or d for days".into());
     }
-    humantime::parse_duration(text).map_err(|error| error.to_string())
+    humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())
 }
 
 fn parse_wait(text: &str) -> Result<Duration, String> {
-    if text == "forever" { Ok(onelock::FOREVER) } else { parse_duration(text) }
+    if text.trim().eq_ignore_ascii_case("forever") { Ok(onelock::FOREVER) } else { parse_duration(text) }
 }

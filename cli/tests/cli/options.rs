@@ -79,3 +79,20 @@ fn a_small_m_is_minutes() {
     let _holder = holder(&server.url(), &["--ttl", "5m"]);
     assert!((240_000..=300_000).contains(&server.query::<i64>(&["PTTL", "job"])));
 }
+
+#[test]
+fn other_units_may_be_capitals() {
+    let server = Server::start();
+    let _holder = holder(&server.url(), &["--ttl", "5Min", "--wait", "Forever", "--max-hold", "1H"]);
+    assert!((240_000..=300_000).contains(&server.query::<i64>(&["PTTL", "job"])));
+}
+
+#[test]
+fn a_url_that_is_out_of_place_is_not_echoed() {
+    let server = Server::start();
+    let url = server.url().replace("://", "://:secret@");
+    for misplaced in [vec![url.as_str()], vec!["--ttl", &url]] {
+        let ended = run(&server.url(), &misplaced, "echo ran").finish();
+        assert!(ended.status == 2 && ended.err.contains("redis://...") && !ended.err.contains("secret"), "{ended:?}");
+    }
+}

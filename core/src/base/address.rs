@@ -74,6 +74,10 @@ pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<(Location,
     }
     let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
     let url = Url::parse(&format!("redis://{login}@host{tail}")).map_err(bad)?;
+    // Messages name the hosts, the socket and the primary.
+    if hosts.contains('=') || url.path().to_ascii_lowercase().contains("password=") {
+        return Err(bad("its options must follow a ?, as in redis://host?password=word"));
+    }
     let mut lone_word = None;
     fill(if login.contains(':') { &mut options.username } else { &mut lone_word }, decode(url.username())?);
     fill(&mut options.password, decode(url.password().unwrap_or_default())?);
@@ -95,7 +99,9 @@ pub(crate) fn parse(url: &str, options: &mut ClientOptions) -> Result<(Location,
             "tls_ca" | "ssl_ca_certs" => _ = options.tls_ca.get_or_insert(Pem::File(value.into())),
             "tls_cert" | "ssl_certfile" => _ = options.tls_cert.get_or_insert(Pem::File(value.into())),
             "tls_key" | "ssl_keyfile" => _ = options.tls_key.get_or_insert(Pem::File(value.into())),
-            _ if tail.contains('@') => return Err(bad("it has an unknown query parameter")),
+            _ if tail.contains('@') || tail.to_ascii_lowercase().contains("pass") => {
+                return Err(bad("it has an unknown query parameter; percent-encode & in a password"));
+            }
             _ => return Err(bad(format_args!("it has the unknown query parameter {}", Quoted(&key)))),
         }
     }
@@ -208,6 +214,10 @@ mod tests {
             "redis://:secret@a,,b",
             "redis://:secret@ho st",
             "redis+sentinel://:secret@host",
+            "redis://host?password=a&secret",
+            "redis://host?password:secret",
+            "redis://host:1,password=secret",
+            "redis+sentinel://host/main&Password=secret",
             "unix://",
         ] {
             let message = parse(url, &mut ClientOptions::new()).map(drop).expect_err(url).to_string();

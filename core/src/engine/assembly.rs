@@ -128,6 +128,10 @@ impl Parts {
         self.cleanups.upgrade().is_some_and(|cleanups| !cleanups.is_empty())
     }
 
+    pub(super) fn awaits_replicas(&self) -> bool {
+        self.cleanups.upgrade().is_some_and(|cleanups| cleanups.await_replicas())
+    }
+
     pub(super) fn leave_loops(&self) {
         self.store.upgrade().inspect(|store| store.leave_loops());
     }

@@ -13,6 +13,9 @@ use crate::{
 /// Leaves room, within a second, for the rest of the exit.
 const LONGEST: Duration = Duration::from_millis(500);
 
+/// A primary that took a release may be about to be replaced. This is time enough to learn of the new one, and repeat it.
+const THROUGH_A_FAILOVER: Duration = Duration::from_secs(4);
+
 /// A host may end its parts one after another, as Node does its workers. Those that follow a vain wait get only this.
 const AFTER_A_VAIN_WAIT: Duration = Duration::from_millis(30);
 
@@ -22,7 +25,8 @@ pub(crate) const LIVES_ON: Duration = Duration::from_secs(1);
 /// When the last wait ran out.
 static GAVE_UP: ArcSwapOption<Moment> = ArcSwapOption::const_empty();
 
-/// Releases the renewing leases of every client, withdraws their acquires and finishes their releases, in under a second.
+/// Releases the renewing leases of every client, withdraws their acquires and finishes their releases. That takes
+/// under a second, or up to five while replicas have not confirmed a release.
 ///
 /// On Unix this runs by itself as the process exits. A host calls it only where C's `exit` is skipped, and on Windows.
 pub fn at_exit() {
@@ -43,19 +47,26 @@ pub fn at_final_exit() {
 pub(crate) fn let_go(clients: &[Arc<Parts>]) {
     let now = Moment::now();
     let hurried = GAVE_UP.load().as_ref().is_some_and(|at| now < **at + LONGEST);
-    let limit = now + if hurried { AFTER_A_VAIN_WAIT } else { LONGEST };
+    let (usual, longest) = if hurried { (AFTER_A_VAIN_WAIT, AFTER_A_VAIN_WAIT) } else { (LONGEST, THROUGH_A_FAILOVER) };
     let busy = || clients.iter().any(|client| client.is_cleaning_up());
+    let is_late = || {
+        let waited = Moment::now() - now;
+        waited >= longest || (waited >= usual && !clients.iter().any(|client| client.awaits_replicas()))
+    };
     // Threads that are still running may begin more meanwhile.
     loop {
         clients.iter().for_each(|client| client.sweep());
-        if !busy() || Moment::now() >= limit {
+        if !busy() {
             return;
         }
         while busy() {
-            if Moment::now() >= limit {
-                return GAVE_UP.store(Some(Arc::new(limit)));
+            if is_late() {
+                return GAVE_UP.store(Some(Arc::new(Moment::now())));
             }
             thread::sleep(Duration::from_millis(1));
+        }
+        if is_late() {
+            return;
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A lock is given up around a failover, when the old primary would accept that and the new one never hear of it.
 
-use std::thread;
+use std::{env, io, thread};
 
 use onelock::blocking::{Client, Lease};
 use onelock::{HolderState, LockOptions, Outcome, Schedule};
 use onelock_testbed::{Deployment, Kind, wait_until};
-use onelock_tests::{PATIENCE, eventually};
+use onelock_tests::alone::{is_alone, rerun};
+use onelock_tests::{PATIENCE, Worker, eventually};
 
 use crate::calm;
 use crate::support::{connect, seconds, ttl};
@@ -116,6 +117,25 @@ fn end_a_run(scene: &Scene) {
     scene.fail_over_around(|| run.finish(Outcome::Failed).unwrap());
     scene.assert_free();
     assert_eq!(scene.client().inspect("a").unwrap().last_run.unwrap().outcome, Outcome::Failed);
+}
+
+#[test]
+fn an_exit_waits_until_its_release_has_reached_the_new_primary() {
+    let program = || {
+        let lease = Client::new(&env::var("ONELOCK_URL").unwrap()).unwrap().acquire("a", &ttl(120)).unwrap();
+        println!("\nready");
+        io::stdin().read_line(&mut String::new()).unwrap();
+        lease.release().unwrap();
+    };
+    if is_alone() {
+        return program();
+    }
+    let scene = Scene::new(Moment::SentinelPromoted);
+    let mut worker = Worker::spawn(rerun(&program).env("ONELOCK_URL", scene.deployment.url()));
+    worker.expect("ready");
+    scene.fail_over_around(|| worker.nudge());
+    assert!(worker.process.child().wait().unwrap().success());
+    scene.assert_free();
 }
 
 macro_rules! at_each_moment {

@@ -50,7 +50,7 @@ pub fn count(what: &str, number: f64) -> Result<u32> {
     Ok(count)
 }
 
-/// Closes a client and releases its renewing leases, in under a second, because the host that used it is ending.
+/// Closes a client and releases its renewing leases, as an exit does, because the host that used it is ending.
 pub fn shut_down(client: &Client) {
     let parts = client.running();
     client.close();

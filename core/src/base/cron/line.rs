@@ -130,7 +130,9 @@ fn parse_field(index: usize, field: &str) -> Result<croner::Cron, String> {
     let mut fields = ["*"; 6];
     fields[index] = field;
     let parsed = if field.is_empty() { Err("it is empty".into()) } else { parse_fields(&fields.join(" ")) };
-    parsed.map_err(|cause| format!("{field:?} is not a valid {}: {}", NAMES[index], cause.escape_debug()))
+    parsed.map_err(|cause| {
+        format!("{field:?} is not a valid {}: {}", NAMES[index], cause.replace('\'', "`").escape_debug())
+    })
 }
 
 /// The entries of a field, with `names` numbered from 1 and numbers spelled the way `croner` takes them.

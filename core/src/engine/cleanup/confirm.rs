@@ -37,6 +37,7 @@ struct Gathered {
 impl Cleanups {
     pub(super) fn confirm_later(self: &Arc<Self>, job: Arc<Job>, epoch: u64) {
         job.left.store(true, Ordering::Relaxed);
+        job.reached_a_primary.store(true, Ordering::Relaxed);
         let mut gathered = self.unconfirmed.0.lock();
         gathered.jobs.push((job, epoch));
         if gathered.jobs.len() == 1 {

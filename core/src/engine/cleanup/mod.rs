@@ -62,6 +62,8 @@ struct Job {
     give_up: Moment,
     /// Whether it has been left to the background.
     left: AtomicBool,
+    /// Whether a primary has done it, which leaves only its replicas, or the next primary, to wait for.
+    reached_a_primary: AtomicBool,
 }
 
 impl Cleanups {
@@ -115,6 +117,12 @@ impl Cleanups {
         self.open.lock().is_empty()
     }
 
+    pub(super) fn await_replicas(&self) -> bool {
+        // The last reference to a job takes this lock as it is dropped.
+        let jobs: Vec<_> = self.open.lock().values().filter_map(Weak::upgrade).collect();
+        jobs.iter().any(|job| job.reached_a_primary.load(Ordering::Relaxed))
+    }
+
     /// Has the background finish them all at once. The thread or loop that began one may never get another turn.
     pub(super) fn take_over(self: &Arc<Self>) {
         self.hurry();
@@ -130,8 +138,8 @@ impl Cleanups {
     }
 
     fn job(self: &Arc<Self>, keys: &Keys, op: Op<Verdict>, leaving: Option<Leaving>, give_up: Moment) -> Arc<Job> {
-        let (doubt, left) = Default::default();
-        let job = Arc::new(Job { cleanups: self.clone(), keys: keys.clone(), op, leaving, doubt, give_up, left });
+        let ((doubt, left, reached_a_primary), cleanups) = (Default::default(), self.clone());
+        let job = Arc::new(Job { cleanups, keys: keys.clone(), op, leaving, doubt, give_up, left, reached_a_primary });
         self.open.lock().insert(job.key(), Arc::downgrade(&job));
         job
     }

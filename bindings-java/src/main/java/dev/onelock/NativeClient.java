@@ -75,7 +75,11 @@ final class NativeClient implements LockClient {
         options.check(name);
         return () -> {
             try {
-                runOnce(name, schedule, options, lease -> job.get());
+                // Any future has settled by now, and the caller of a Runnable cannot look at it.
+                Throwable failure = Results.await(runOnce(name, schedule, options, lease -> job.get()).value(), name);
+                if (failure != null) {
+                    Log.INSTANCE.warn("the future that a job returned has failed", failure);
+                }
             } catch (InterruptedException interrupt) {
                 Thread.currentThread().interrupt();
             }

@@ -12,6 +12,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -53,6 +54,13 @@ class LoadingTest extends Fixture {
                 "-Duser.language=en", "-Djava.util.logging.SimpleFormatter.format=%4$s %3$s %5$s%n"));
     }
 
+    @Test
+    void the_failure_of_a_jobs_future_is_a_warning() {
+        Child child = jvm(LoadingTest.class, "failAJob", "-Dorg.slf4j.simpleLogger.defaultLogLevel=info");
+        String output = child.rest();
+        assertTrue(output.contains("WARN dev.onelock") && output.contains("no signal"), output);
+    }
+
     private static void assertOneWarning(String level, Child child) {
         String line = child.readLine();
         assertTrue(line.contains(level) && line.contains("doomed"), line);
@@ -76,6 +84,14 @@ class LoadingTest extends Fixture {
             locks.acquire("fine").release();
             assertThrows(LostException.class, () -> locks.withLock("doomed", lease -> locks.revokeNow("doomed")));
             assertEquals(-1, System.in.read());
+        }
+    }
+
+    static void failAJob(String url) {
+        CompletableFuture<Void> failed = new CompletableFuture<>();
+        failed.completeExceptionally(new IllegalStateException("no signal"));
+        try (LockClient locks = LockClient.create(url)) {
+            locks.once("doomed", Schedule.every(HOUR), () -> failed).run();
         }
     }
 
