@@ -46,7 +46,7 @@ pub fn run(deployment: &Deployment, fault: &mut dyn Fault, query: &str, number: 
     let primary = deployment.primary_for(&set.name(&format!("plain-{group}")));
     let scene = Scene { deployment, primary, set: set.clone(), group };
     // Whoever comes first to a server writes its witness, which decides how it takes a flush.
-    let mut holder = if number / 2 % 2 == 0 { Contender::start(&url) } else { Contender::connected(&url, &set) };
+    let mut holder = if number % 4 < 2 { Contender::start(&url) } else { Contender::connected(&url, &set) };
     let (mut connected, mut new) = (Contender::start(&url), Contender::start(&url));
 
     connected.win(&set.earlier().only(EARLIER));
