@@ -43,14 +43,12 @@ impl Loss {
     }
 
     /// Lets the clients play for a while, makes Redis forget, and returns when it grants again.
-    pub fn strike(self, plan: &Plan, site: &Site, networks: &[Network], cues: &mut Cues, random: &mut Rng) {
+    pub fn strike(self, plan: &Plan, site: &Site, networks: &[Network], cues: &mut Cues, random: &mut Rng) -> Revived {
         let mut servers: Vec<_> = plan.names.iter().map(|name| site.deployment.primary_for(name)).collect();
         servers.sort_by_key(|server| server.port());
         servers.dedup_by_key(|server| server.port());
         sleep(ms(random.u64(..600)));
-        if self == Self::OldSnapshot {
-            site.server().run(&["SAVE"]);
-        }
+        let revived = if self == Self::OldSnapshot { Revived::save(site.server()) } else { Revived::default() };
         sleep(ms(random.u64(100..600)));
         cues.give("loss");
         sleep(plan.beat.mul_f64(random.f64()));
@@ -74,6 +72,7 @@ impl Loss {
         }
         networks.iter().for_each(Network::drop_stragglers);
         cues.give("recovered");
+        revived
     }
 
     fn lose_witness(self, server: &Server, random: &mut Rng) {
@@ -90,6 +89,38 @@ impl Loss {
             _ => server.run(&["FLUSHALL"]),
         }
     }
+}
+
+/// The queues in a snapshot, with their members. A waiter that left after it was taken comes back with it, and stays
+/// until somebody asks for that lock or the queue expires.
+#[derive(Default)]
+pub struct Revived(Vec<(String, Vec<String>)>);
+
+impl Revived {
+    fn save(server: &Server) -> Self {
+        server.run(&["CLIENT", "PAUSE", "10000", "WRITE"]);
+        server.run(&["SAVE"]);
+        let queues = server.keys().into_iter().filter(|key| key.contains("}:queue:"));
+        let queues = queues.map(|queue| (queue.clone(), members(server, &queue))).collect();
+        server.run(&["CLIENT", "UNPAUSE"]);
+        Self(queues)
+    }
+
+    /// Deletes those queues, for which no client is to blame. False while one of them has any other waiter.
+    pub fn clear(&self, server: &Server) -> bool {
+        self.0.iter().all(|(queue, saved)| {
+            let is_stale =
+                members(server, queue).iter().all(|member| saved.contains(member) || !member.starts_with("x "));
+            if is_stale {
+                server.run(&["DEL", queue]);
+            }
+            is_stale
+        })
+    }
+}
+
+fn members(server: &Server, queue: &str) -> Vec<String> {
+    server.query(&["ZRANGE", queue, "0", "-1"])
 }
 
 fn evict_some(server: &Server, random: &mut Rng) {

@@ -17,7 +17,7 @@ mod plan;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
@@ -28,6 +28,7 @@ use onelock_tests::history::History;
 use onelock_tests::{Site, eventually};
 
 use client::{Client, Cues};
+use loss::Revived;
 use network::Network;
 use plan::{CLIENTS, Plan, ROUND};
 
@@ -56,19 +57,20 @@ fn check(seed: u64) -> Counts {
         (0..CLIENTS).map(|index| Client::start(plan, index, &site, &networks[index], &mut cues, &mut random)).collect();
 
     let (history, runs) = (&History::default(), &Mutex::default());
-    thread::scope(|scope| {
+    let revived = thread::scope(|scope| {
         for client in &mut clients {
             scope.spawn(|| client.follow(history, runs));
         }
         let directed = catch_unwind(AssertUnwindSafe(|| direct(plan, &site, &networks, &mut cues, &mut random)));
         cues.give("stop");
-        assert!(directed.is_ok(), "in {plan:?}");
+        directed.unwrap_or_else(|panic| resume_unwind(panic))
     });
     let mut runs = runs.lock().unwrap();
     assert_eq!(history.violations(), [""; 0], "in {plan:?}");
     assert_eq!(plan.job.violations(&mut runs), [""; 0], "in {plan:?}");
 
     networks.iter().for_each(|network| network.proxy.heal());
+    eventually("only what an old snapshot brought back is queued", || revived.clear(site.server()));
     site.wait_clean();
     clients.iter_mut().for_each(|client| client.wait_idle(&mut cues));
     networks.iter().for_each(|network| network.deliver_stragglers(&site));
@@ -89,17 +91,19 @@ fn check(seed: u64) -> Counts {
     counts
 }
 
-fn direct(plan: &Plan, site: &Site, networks: &[Network], cues: &mut Cues, random: &mut Rng) {
+fn direct(plan: &Plan, site: &Site, networks: &[Network], cues: &mut Cues, random: &mut Rng) -> Revived {
     let Some(loss) = plan.loss else {
         cues.give("play");
-        return thread::sleep(LENGTH);
+        thread::sleep(LENGTH);
+        return Revived::default();
     };
     networks.iter().for_each(|network| network.calm(true));
     cues.give("meet");
     networks.iter().for_each(|network| network.calm(false));
     cues.give("play");
-    loss.strike(plan, site, networks, cues, random);
+    let revived = loss.strike(plan, site, networks, cues, random);
     thread::sleep(LENGTH / 2);
+    revived
 }
 
 /// A network for each client. A Cluster tells all clients the same addresses, so there it is one for each primary.
