@@ -39,7 +39,7 @@ const QUICK: Range<u64> = 0..ROUND;
 const LENGTH: Duration = Duration::from_secs(2);
 const LOSSES: &str = "losses";
 const KEPT: &str = "leases kept through a loss";
-const SIDE_BY_SIDE: usize = 8;
+const SIDE_BY_SIDE: usize = 12;
 
 /// How much happened, by what it was.
 type Counts = Vec<(String, usize)>;
