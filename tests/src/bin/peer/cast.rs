@@ -11,7 +11,7 @@
 //! | `counts HELD WAITING` | the client's counters, in answer to each line of input after that |
 
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use fastrand::Rng;
@@ -20,6 +20,9 @@ use onelock::{Client, ClientOptions};
 
 use crate::actor::Actor;
 use crate::millis;
+
+/// A client's timeout is so short that a busy machine can fail many calls in a row.
+const LONGEST_MEETING: Duration = Duration::from_secs(30);
 
 /// What the actors of one client share.
 pub struct Cast<'a> {
@@ -67,12 +70,15 @@ impl Cast<'_> {
 
     /// A flush is taken for a test's own as long as only one process has used the server.
     fn meet_servers(&self) {
+        let deadline = Instant::now() + LONGEST_MEETING;
         for name in &self.names {
-            let asks = || {
-                let (locks, name) = (self.locks.clone(), name.text.to_owned());
-                Call::new(async move { locks.is_held(&name, "nobody").await }).wait_for(Duration::from_secs(5))
-            };
-            assert!((0..10).any(|_| matches!(asks(), Some(Ok(_)))), "{} cannot be reached", name.text);
+            loop {
+                let (locks, text) = (self.locks.clone(), name.text.to_owned());
+                match Call::new(async move { locks.is_held(&text, "nobody").await }).wait_for(LONGEST_MEETING) {
+                    Some(Ok(_)) => break,
+                    failed => assert!(Instant::now() < deadline, "{} cannot be reached: {failed:?}", name.text),
+                }
+            }
         }
     }
 }
