@@ -382,6 +382,8 @@ def cargo_test(*args: str, seeds: str = SEEDS) -> subprocess.CompletedProcess[st
         "RUST_BACKTRACE": "0",
         "ONELOCK_SEEDS": seeds,
     }
+    if "failover" in args:
+        settings["ONELOCK_TEST_NO_GRACE"] = "1"
     command = ["cargo", "test", "-p", "onelock-features", "-p", "onelock-tests", *args]
     return subprocess.run(
         command, cwd=COPY / "tree", env=os.environ | settings, capture_output=True, text=True, check=False

@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { name: rust, goals: lint-rust test-rust test-deployments install-test-rust }
+          - { name: rust, goals: lint-rust test-rust test-deployments test-forgetting install-test-rust }
           - { name: cli, goals: test-cli install-test-cli }
           - { name: c, goals: lint-c test-c install-test-c }
           - { name: python, goals: lint-python test-python install-test-python }

@@ -26,7 +26,9 @@ pub fn steady(kind: Kind, config: &Config) -> Deployment {
 
 /// The default options, and the deployment's CA if it has one.
 pub fn options(deployment: &Deployment) -> ClientOptions {
-    ClientOptions { tls_ca: deployment.tls().map(|tls| Pem::File(tls.ca())), ..ClientOptions::new() }
+    // For the mutants: the grace would make up for a missing failover rule.
+    let grace = std::env::var_os("ONELOCK_TEST_NO_GRACE").map(|_| Duration::ZERO);
+    ClientOptions { grace, tls_ca: deployment.tls().map(|tls| Pem::File(tls.ca())), ..ClientOptions::new() }
 }
 
 pub fn connect(deployment: &Deployment) -> Client {
