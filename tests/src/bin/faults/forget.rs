@@ -11,6 +11,8 @@ pub const POLICIES: [&str; 7] =
     ["volatile-lru", "allkeys-lru", "volatile-ttl", "allkeys-random", "volatile-random", "allkeys-lfu", "volatile-lfu"];
 /// The room that a cache gets beside the locks, in bytes.
 const ROOM: u64 = 1 << 20;
+/// Of 10 kB each, which is several times that room.
+const LEAST_WRITES: u32 = 500;
 /// Time enough for locks to be granted again after a new policy, or after the eviction of the ledger.
 const PAST_A_GRACE: Duration = Duration::from_secs(3);
 
@@ -40,7 +42,8 @@ pub fn evict(primary: &Server, policy: &str, span: Duration) -> u64 {
     let (before, value) = (number("evicted_keys"), "x".repeat(10_000));
     primary.run(&["CONFIG", "SET", "maxmemory", &(number("used_memory") + ROOM).to_string()]);
     let (start, mut written) = (Instant::now(), 0);
-    while start.elapsed() < PAST_A_GRACE + span {
+    // A busy machine takes longer to fill it.
+    while start.elapsed() < PAST_A_GRACE + span || written < LEAST_WRITES {
         // Redis refuses it when it has nothing left to evict.
         let _ = primary.try_query::<()>(&["SET", &cached(written), &value, "EX", "60"]);
         written += 1;
