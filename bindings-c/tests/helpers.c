@@ -116,7 +116,7 @@ bool anything_left(void) {
     char *keys = strdup(TESTBED("keys") + strlen("list "));
     bool found = false;
     for (const char *key = strtok(keys, "\t"); key; key = strtok(NULL, "\t"))
-        found |= !strstr(key, "}:fence") && !strstr(key, "}:gone:");
+        found |= !strstr(key, "}:fence") && !strstr(key, "}:witness") && !strstr(key, "}:gone:");
     free(keys);
     return found;
 }

@@ -98,7 +98,7 @@ class Redis {
   /** The locks and queues under `prefix`. Fence counters and markers of cancelled attempts are meant to stay. */
   async leftovers(prefix = "") {
     return (await this.ask("keys")).filter(
-      (key) => key.startsWith(prefix) && !/onelock:\{\d+\}:(fence|gone:)/.test(key),
+      (key) => key.startsWith(prefix) && !/onelock:\{\d+\}:(fence|witness|gone:)/.test(key),
     );
   }
 

@@ -42,7 +42,7 @@ class Testbed:
 
     def leftovers(self):
         """Locks, queues and owners: all keys but the fence counters and the markers of cancelled calls."""
-        return [key for key in self.ask("keys") if not key.endswith(":fence") and ":gone:" not in key]
+        return [key for key in self.ask("keys") if not key.endswith((":fence", ":witness")) and ":gone:" not in key]
 
     def scripts_run(self):
         fields = self("INFO", "commandstats").replace(",", " ").split()

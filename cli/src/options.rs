@@ -44,7 +44,6 @@ impl WithFlags for ClientOptions {
             flag("tls_cert", "A client certificate"),
             flag("tls_key", "The client certificate's private key"),
             flag("replicas", "The fewest replicas that must have a grant; 0 waits for none [default: automatic]"),
-            flag("grace", "How long a server that has lost its data grants nothing; 0 is off [default: 2s]"),
         ]
     }
 }

@@ -31,13 +31,24 @@ fn flags(url: &str, first_problem: &str) {
     assert!(ended.status == 1 && ended.out.contains(first_problem.split_once(": ").unwrap().1), "{ended:?}");
 }
 
+/// The finding is a note by default, and a problem with no grace.
+#[track_caller]
+fn needs_the_grace(url: &str, finding: &str) {
+    let has = |report: &Value, severity| found(report, severity).iter().any(|it| it.starts_with(finding));
+    let report = json(url, &["doctor"]);
+    assert!(report["ok"] == true && has(&report, "note"), "{report:#}");
+    let report = json(&format!("{url}?grace=0"), &["doctor"]);
+    assert!(has(&report, "problem") && found(&report, "problem")[0].starts_with("grace: "), "{report:#}");
+}
+
 #[test]
-fn a_sound_deployment_passes_and_is_left_with_only_a_fence() {
+fn a_sound_deployment_passes_and_is_left_with_only_a_fence_and_a_witness() {
     for (kind, primaries) in [(Kind::Sentinel, 1), (Kind::Cluster, 3)] {
         let deployment = Deployment::start_with(kind, &Config::with_args(&DURABLE));
         let report = json(&deployment.url(), &["doctor"]);
-        assert!(report["ok"] == true && found(&report, "ok").len() == 7 * primaries, "{report:#}");
-        assert!(deployment.keys().iter().all(|key| key.ends_with(":fence")), "{:?}", deployment.keys());
+        assert!(report["ok"] == true && found(&report, "ok").len() == 8 * primaries, "{report:#}");
+        let keys = deployment.keys();
+        assert!(keys.iter().all(|key| key.ends_with(":fence") || key.ends_with(":witness")), "{keys:?}");
     }
     assert_eq!(onelock(&server(&["--maxmemory", "100mb"]).url(), &["doctor"]).finish().status, 0);
 }
@@ -47,12 +58,12 @@ fn eviction_is_flagged_only_with_a_memory_limit() {
     let server = server(&["--maxmemory-policy", "volatile-lru"]);
     assert_eq!(json(&server.url(), &["doctor"])["ok"], true);
     server.run(&["CONFIG", "SET", "maxmemory", "100mb"]);
-    flags(&server.url(), "eviction: set maxmemory-policy to noeviction");
+    needs_the_grace(&server.url(), "eviction: set maxmemory-policy to noeviction");
 }
 
 #[test]
 fn no_persistence_is_flagged() {
-    flags(&Server::start().url(), "persistence: set appendonly to yes");
+    needs_the_grace(&Server::start().url(), "persistence: set appendonly to yes");
 }
 
 #[test]

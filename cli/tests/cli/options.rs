@@ -9,7 +9,8 @@ use crate::support::{Finish, holder, onelock, run};
 const MANUAL: &str = include_str!("../../../docs/cli.md");
 
 /// The options that have no flag on purpose, and why.
-const LEFT_OUT: [(&str, &str); 8] = [
+const LEFT_OUT: [(&str, &str); 9] = [
+    ("grace", "`run --grace` is the time between TERM and KILL, so this one goes in the URL"),
     ("password", "every user of the machine can read a command line"),
     ("sentinel_password", "every user of the machine can read a command line"),
     ("attempts", "--wait queues, which is fairer"),
@@ -32,7 +33,7 @@ fn flags() -> Vec<(String, String)> {
 
 #[test]
 fn every_option_of_the_core_has_a_flag_or_is_left_out_on_purpose() {
-    let flags = flags();
+    let flags: Vec<_> = flags().into_iter().filter(|(flag, _)| flag != "grace").collect();
     let names =
         [ClientOptions::SPECS, LockOptions::SPECS, ScheduleOptions::SPECS].concat().into_iter().map(|spec| spec.name);
     let mut without: Vec<_> =

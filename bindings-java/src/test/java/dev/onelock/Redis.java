@@ -48,9 +48,9 @@ final class Redis extends Child {
         return keys.isEmpty() ? Collections.emptyList() : Arrays.asList(keys.split("\t"));
     }
 
-    /** Locks and queues: every key but the fences and the markers that refuse a late request. */
+    /** Locks and queues: every key but the fences, the witness and the markers that refuse a late request. */
     List<String> leftovers() {
-        return keys().stream().filter(key -> !key.endsWith(":fence") && !key.contains(":gone:"))
+        return keys().stream().filter(key -> !key.matches(".*:(fence|witness)") && !key.contains(":gone:"))
                 .collect(Collectors.toList());
     }
 

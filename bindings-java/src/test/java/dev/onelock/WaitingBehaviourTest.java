@@ -38,7 +38,8 @@ class WaitingBehaviourTest extends Behaviour {
         try (Lease lease = client().acquire("a")) {
             redis.cmd("CONFIG", "SET", "slowlog-log-slower-than", "0");
             assertBusyAfter(200, DEFAULTS.attempts(3).retryDelay(Duration.ofMillis(100)));
-            assertEquals(3, redis.cmd("SLOWLOG", "GET", "128").split("\\bEVAL", -1).length - 1);
+            // Only an acquire's script is given the queue together with the fence.
+            assertEquals(3, redis.cmd("SLOWLOG", "GET", "128").split(":queue:a\\W+\\S*:fence", -1).length - 1);
         }
     }
 
