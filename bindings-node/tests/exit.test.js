@@ -16,6 +16,8 @@ function repeated(name, round) {
     const redis = await ownRedis(t);
     for (let count = 1; count <= REPEATS; count++) {
       await redis.cmd("FLUSHALL");
+      // With the flush uncounted, the next program need not wait for a grace.
+      await redis.cmd("CONFIG", "RESETSTAT");
       await round(t, redis).catch((error) => (t.diagnostic(`in round ${count}`), Promise.reject(error)));
     }
   });

@@ -24,6 +24,8 @@ def pytest_pyfunc_call(pyfuncitem):
             print("repeat", repeat + 1)
             test(**arguments)
             pyfuncitem.funcargs["redis"]("FLUSHALL")
+            # With the flush uncounted, the next program need not wait for a grace.
+            pyfuncitem.funcargs["redis"]("CONFIG", "RESETSTAT")
     else:
         return None
     return True

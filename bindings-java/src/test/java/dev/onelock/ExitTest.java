@@ -103,6 +103,8 @@ class ExitTest extends Fixture {
     private void repeat(String program, String label, Check check) throws Exception {
         for (int round = 1; round <= REPEATS; round++) {
             redis.cmd("FLUSHALL");
+            // With the flush uncounted, the next program need not wait for a grace.
+            redis.cmd("CONFIG", "RESETSTAT");
             try (Child child = jvm(ExitPrograms.class, program, "-Dorg.slf4j.simpleLogger.defaultLogLevel=info")) {
                 check.run(child);
             } catch (AssertionError failure) {
