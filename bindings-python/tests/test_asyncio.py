@@ -203,7 +203,7 @@ async def test_a_blocked_loop_keeps_the_lease(alocks, redis):
 async def test_six_waiters_on_a_blocked_loop_delay_others_by_one_turn_in_all(alocks, locks):
     first = locks.acquire("a")
     waiters = [asyncio.create_task(alocks.acquire("a", wait=math.inf)) for _ in range(6)]
-    await eventually(lambda: locks.inspect("a").waiters == 6)
+    await eventually(lambda: locks.inspect("a").waiters == alocks.stats().waiting == 6)
     # The loop is blocked from here until the next `await`. A turn that nobody takes lasts 5 s, so six would be 30 s.
     first.release()
     locks.acquire("a", wait=14).release()

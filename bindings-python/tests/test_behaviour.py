@@ -86,6 +86,8 @@ async def test_a_wait_that_runs_out_is_busy(locks, other):
 
 async def test_attempts_retry_a_fixed_number_of_times(locks, redis):
     redis("SET", "a", "theirs")
+    assert await locks.try_acquire("a") is None
+    redis("CONFIG", "RESETSTAT")
     began = time.monotonic()
     with pytest.raises(onelock.Busy):
         await locks.acquire("a", attempts=4, retry_delay=0.05)

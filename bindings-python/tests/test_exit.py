@@ -162,7 +162,8 @@ def test_an_exit_between_a_claims_reply_and_the_jobs_start_leaves_the_tick_to_ot
         sys.pause = PausesFinalization()
     """
     redis("CLIENT", "PAUSE", 60_000, "WRITE")
-    with script(redis.url, source) as process:
+    # With a grace, the pause would hold up the look at the witness, and not the claim.
+    with script(redis.url + "?grace=0", source) as process:
         until(lambda: "blocked_clients:1" in redis("INFO", "clients"))
         print(file=process.stdin, flush=True)
         assert process.stdout.readline() == "finalizing\n"

@@ -14,6 +14,8 @@ def elsewhere(function, *args, **kwargs):
 
 
 def test_only_the_outermost_level_talks_to_redis(locks, redis):
+    locks.acquire("a").release()
+    redis("CONFIG", "RESETSTAT")
     lock = locks.reentrant("a")
     with lock as outer:
         with locks.reentrant("a") as inner:
@@ -143,6 +145,8 @@ def test_a_new_greenlet_does_not_inherit_the_lock_of_one_that_has_ended(redis, m
 
 def test_a_calls_own_limit_replaces_the_locks_wait_and_attempts(locks, redis):
     redis("SET", "a", "theirs")
+    assert locks.try_acquire("a") is None
+    redis("CONFIG", "RESETSTAT")
     lock = locks.reentrant("a", attempts=3, retry_delay=0.01)
     assert (lock.acquire(), redis.scripts_run()) == (False, 3)
     assert (lock.acquire(blocking=False), redis.scripts_run()) == (False, 4)

@@ -92,7 +92,7 @@ fn other_units_may_be_capitals() {
 fn a_url_that_is_out_of_place_is_not_echoed() {
     let server = Server::start();
     let url = server.url().replace("://", "://:secret@");
-    for misplaced in [vec![url.as_str()], vec!["--ttl", &url]] {
+    for misplaced in [vec!["job", &url], vec!["--ttl", &url]] {
         let ended = run(&server.url(), &misplaced, "echo ran").finish();
         assert!(ended.status == 2 && ended.err.contains("redis://...") && !ended.err.contains("secret"), "{ended:?}");
     }

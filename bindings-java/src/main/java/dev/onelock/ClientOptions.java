@@ -84,7 +84,9 @@ public final class ClientOptions extends Options {
         return with("replicas", replicas);
     }
 
-    /** How long a server that has lost its data grants nothing, while locks are put back. 2 s by default; zero is off. */
+    /**
+     * How long a server that has lost its data grants nothing, while locks are put back. 2 s by default; zero is off.
+     */
     public ClientOptions grace(Duration grace) {
         return with("grace", Objects.requireNonNull(grace, "grace"));
     }
