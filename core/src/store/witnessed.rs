@@ -76,7 +76,11 @@ impl Store {
         purpose: Purpose,
         entering: Option<Entering<'_>>,
     ) -> Result<Witnessed<R>, Failure> {
-        let (is_on, mut retries) = (!self.config().grace.is_zero(), Retries::new(self.config().silence_limit()));
+        let silence = match purpose {
+            Purpose::Call => self.config().silence_limit(),
+            Purpose::PutBack(_) => self.put_back_silence(op.slot),
+        };
+        let (is_on, mut retries) = (!self.config().grace.is_zero(), Retries::new(silence));
         let mut has_looked = false;
         loop {
             let (started, changes, site) = (Moment::now(), self.witness_changes(), self.site(op.slot));
@@ -150,6 +154,12 @@ impl Store {
     ) -> Result<Answer<R>, Failure> {
         let then = leaving.and_then(|leaving| Some(ledger::leave(&self.ledger(op.slot)?.keys, name, leaving)));
         Ok(self.run_then(op, then, doubt, self.config().silence_limit()).await?.0)
+    }
+
+    /// The same for an operation that puts a job's record back.
+    pub(crate) async fn run_restoring(&self, op: &Op<()>, name: &str, leaving: Leaving) -> Result<(), Failure> {
+        let then = self.ledger(op.slot).map(|seen| ledger::leave(&seen.keys, name, leaving));
+        self.run_then(op, then, &Doubt::default(), self.put_back_silence(op.slot)).await.map(drop)
     }
 
     /// `leaving` by itself.

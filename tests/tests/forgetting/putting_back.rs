@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use onelock::blocking::Client;
 use onelock::{ClientOptions, EventFilter, EventKind, LockOptions, Schedule};
-use onelock_testbed::{Deployment, Kind, Server, wait_for};
+use onelock_testbed::{Config, Deployment, Kind, Server, wait_for};
 use onelock_tests::eventually;
 use onelock_tests::proxy::{Fault, Gate, Proxy};
 
@@ -217,6 +217,23 @@ fn a_holder_whose_connections_go_silent_is_in_time_over_new_ones() {
     server.run(&["FLUSHALL"]);
     rival.begin(&set);
     assert_ne!(Some(await_witness(&server)), before);
+    assert_eq!(rival.answer(), Answer::new());
+    assert_eq!(holder.ask("release"), Answer::new());
+}
+
+/// The probes keep their connection busy, so only the one for renewals is dropped.
+#[test]
+fn a_holder_whose_idle_connection_was_dropped_is_in_time_over_a_new_one() {
+    let (server, set) = (Server::start_with(&Config { relayed: true, ..Config::default() }), Set::new());
+    let (mut rival, mut holder) = (Contender::connected(&server.url(), &set), Contender::start(&server.url()));
+    holder.win(&set);
+    server.run(&["FLUSHALL"]);
+    eventually("the first loss is dealt with", || holder.ask("stats")["forgot"] == 1);
+    rival.begin(&set);
+    assert_eq!(rival.answer(), Answer::new());
+    eventually("a connection is idle", || server.lose_idle_connections(Duration::from_millis(1500)) > 0);
+    server.run(&["FLUSHALL"]);
+    rival.begin(&set);
     assert_eq!(rival.answer(), Answer::new());
     assert_eq!(holder.ask("release"), Answer::new());
 }

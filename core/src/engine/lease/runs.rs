@@ -19,7 +19,7 @@ use crate::{
         clock::{Moment, millis, to_epoch_millis},
         sync::Mutex,
     },
-    net::{io::Failure, transport::Doubt},
+    net::io::Failure,
     protocol::{
         Keys, RunRecord,
         ledger::{Leaving, Note, Noting},
@@ -130,10 +130,7 @@ impl Leases {
     ) -> Result<(), Failure> {
         let leaving =
             Leaving { note: Some(Noting::Known(Note { tick: run.tick, ended: run.ended })), ..Leaving::default() };
-        self.store
-            .run_leaving(&ops::restore(keys, run, *kept), &Doubt::default(), keys.name(), Some(leaving))
-            .await
-            .map(drop)
+        self.store.run_restoring(&ops::restore(keys, run, *kept), keys.name(), leaving).await
     }
 
     /// Restores the runs in those slots that were known under another witness. Says how many.

@@ -78,6 +78,17 @@ impl Store {
         confirmed.ok().map(|stamp| stamp == before)
     }
 
+    /// How long a put-back may go unanswered. Its connection may have been dropped while idle, and the usual limit is
+    /// longer than a grace.
+    pub(crate) fn put_back_silence(&self, slot: u16) -> Duration {
+        let is_in_grace = self.seen(slot).is_some_and(|seen| Moment::now() < seen.grace_ends);
+        self.site(slot).filter(|_| is_in_grace).map_or(self.config().silence_limit(), |site| self.short_silence(&site))
+    }
+
+    fn short_silence(&self, site: &Site) -> Duration {
+        site.state.lock().probe_silence.max(PROBE_SILENCE).min(self.config().silence_limit())
+    }
+
     async fn examine(&self, site: &Site) -> Result<(), Failure> {
         let (config, me) = (self.config(), process::name());
         let serves = |slot| self.primary_of(slot).as_ref() == Some(&site.address);
@@ -180,8 +191,7 @@ impl Store {
         query: Query<'_>,
         is_probe: bool,
     ) -> Result<Answer<R>, Failure> {
-        let limit = self.config().silence_limit();
-        let silence = if is_probe { site.state.lock().probe_silence.max(PROBE_SILENCE).min(limit) } else { limit };
+        let silence = if is_probe { self.short_silence(site) } else { self.config().silence_limit() };
         let tried = self.transport.try_once(&Query { role: Role::Probe, ..query }, Moment::now(), silence).await;
         // On a slow network every probe would give up its connection, so the time allowed follows the round trip.
         match tried {
